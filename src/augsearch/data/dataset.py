@@ -1,0 +1,35 @@
+"""Decoded images, as the rest of the product sees them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from augsearch.policy.scale import Scale
+
+
+@dataclass(frozen=True)
+class Split:
+    images: np.ndarray  # uint8, (N, C, H, W), C-contiguous
+    labels: np.ndarray  # int64 indices into Data.classes
+    ids: list[str] | list[int]  # names each image in its source, for splits.json
+    groups: np.ndarray | None = None  # int64; images of one group (a patient) are not independent
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True)
+class Data:
+    train: Split
+    val: Split
+    test: Split
+    final_train: Split  # for the play-off and the verdict; `train` itself unless verdict.train_size differs
+    classes: list[str]
+    scale: Scale | None  # how 16-bit or float values became uint8
+    notes: list[str]  # what was skipped or dropped, and why
+    fingerprint: str  # changes with any pixel, label or membership of a split
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        channels, height, width = self.train.images.shape[1:]
+        return channels, height, width
