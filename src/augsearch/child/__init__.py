@@ -1,0 +1,1 @@
+"""Training the networks that score policies. Only `module` and `train` import Lightning."""

@@ -1,0 +1,1 @@
+"""Typed schemas of the configuration, with defaults and limits. Plain dataclasses that load at once."""

@@ -1,0 +1,40 @@
+"""Runs a plan on the back end that suits the batch, with the user's own functions in between."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from augsearch.augment.cpu import apply as cpu
+from augsearch.augment.device import apply as device
+from augsearch.augment.plan import AMOUNT, FUNCTION, KIND
+from augsearch.errors import InputError
+from augsearch.policy.ops import Op
+from augsearch.policy.primitives import Kind
+
+
+def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> None:
+    """Change a contiguous batch (N, C, H, W) of levels from 0 to 255, uint8 or float32, in place."""
+    if functions:
+        for slot in range(plan.shape[1]):
+            rows = plan[:, slot : slot + 1].copy()
+            for index in np.flatnonzero(rows[:, 0, KIND] == Kind.CUSTOM):
+                row = rows[index, 0]
+                images[index] = call_custom(functions[int(row[FUNCTION])], images[index], float(row[AMOUNT]))
+                row[KIND] = Kind.NOTHING
+            run_plan(images, rows)
+    elif images.is_cpu and images.dtype == torch.uint8:
+        cpu.apply(images.numpy(), plan)
+    else:
+        device.apply(images, plan)
+
+
+def call_custom(op: Op, image: Tensor, magnitude: float) -> Tensor:
+    """A user's function always gets uint8 on the CPU, wherever the batch lives."""
+    assert op.function is not None
+    result = op.function((image.round() if image.is_floating_point() else image).byte().cpu(), magnitude)
+    if not isinstance(result, Tensor) or result.dtype != torch.uint8 or result.shape != image.shape:
+        got = f"{result.dtype} {tuple(result.shape)}" if isinstance(result, Tensor) else type(result).__name__
+        raise InputError(f"'{op.name}' must return a uint8 tensor of shape {tuple(image.shape)}, not {got}.")
+    return result.clone()  # it may be a view of the image that it is about to replace

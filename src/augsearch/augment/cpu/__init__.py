@@ -1,0 +1,1 @@
+"""The CPU back end: numba kernels on uint8 arrays."""

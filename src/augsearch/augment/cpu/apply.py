@@ -1,0 +1,75 @@
+"""Carries out a plan on a batch, one image at a time so that each stays in the cache."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from augsearch.augment.cpu import filters, tones, warps
+from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, KIND, LEFT, NORMALS, RIGHT, TOP
+from augsearch.jit import kernel, part
+from augsearch.policy.primitives import Kind
+
+
+def apply(images: np.ndarray, plan: np.ndarray) -> None:
+    """Change a C-contiguous uint8 batch (N, C, H, W) in place."""
+    _apply(images, plan, NORMALS)
+
+
+@part
+def _tone(
+    image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.ndarray, counts: np.ndarray
+) -> None:
+    channels, height, width = image.shape
+    planes, values = image.reshape(channels, -1), image.reshape(-1)
+    kind, amount = int(row[KIND]), row[AMOUNT]
+    if kind == Kind.BLEND_BLACK.value:
+        tones.linear(values, amount, f32(0))
+    elif kind == Kind.BLEND_MEAN.value:
+        tones.linear(values, amount, tones.mean_grey(planes) * (f32(1) - amount))
+    elif kind == Kind.BLEND_GREY.value and channels == 3:
+        tones.blend_grey(planes, amount)
+    elif kind == Kind.HUE.value and channels == 3:
+        tones.hue(planes, amount)
+    elif kind == Kind.SOLARIZE.value:
+        tones.solarize(values, np.uint8(amount))
+    elif kind == Kind.POSTERIZE.value:
+        tones.posterize(values, int(amount))
+    elif kind == Kind.GAMMA.value:
+        tones.gamma(values, amount, spare)
+    elif kind == Kind.NOISE.value:
+        tones.noise(values, amount * f32(255), normals, int(row[DRAW]))
+    for channel in range(channels):
+        if kind == Kind.AUTOCONTRAST.value:
+            tones.autocontrast(planes[channel])
+        elif kind == Kind.EQUALIZE.value:
+            tones.equalize(planes[channel], counts, spare)
+        elif kind == Kind.BLEND_SMOOTH.value:
+            filters.blend_smooth(image[channel], amount, spare)
+        elif kind == Kind.BLUR.value:
+            filters.blur(image[channel], amount * min(height, width))
+        elif kind == Kind.ERASE.value:
+            for y in range(int(row[TOP]), int(row[BOTTOM])):
+                line, fill = image[channel, y, int(row[LEFT]) : int(row[RIGHT])], np.uint8(row[FILL])
+                for x in range(len(line)):
+                    line[x] = fill
+
+
+@kernel
+def _apply(images: np.ndarray, plan: np.ndarray, normals: np.ndarray) -> None:
+    count, channels, height, width = images.shape
+    spare, counts = np.empty(max(height * width, 256), np.uint8), np.empty(256, np.int32)
+    work, prepared = warps.workspace(0, 0), False  # filled by the first warp that needs it
+    for index in range(count):
+        image = images[index]
+        for slot in range(plan.shape[1]):
+            row = plan[index, slot]
+            if row[KIND] == Kind.NOTHING.value:
+                break
+            if row[KIND] != Kind.WARP.value:
+                _tone(image, row, normals, spare, counts)
+            elif warps.moves_rows(row):
+                for channel in range(channels):
+                    warps.move_rows(image[channel], row, spare)
+            else:
+                if not prepared:
+                    work, prepared = warps.workspace(height, width), True
+                warps.resample(image, row, normals, work)

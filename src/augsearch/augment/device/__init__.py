@@ -1,0 +1,1 @@
+"""The torch back end, for accelerators and for floats. Nothing here waits for the device."""

@@ -1,0 +1,205 @@
+"""Policies as plain, checked data."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from augsearch.errors import InputError, unknown
+from augsearch.files import write_text
+from augsearch.policy import policy_file
+from augsearch.policy.ops import Op, find_op
+from augsearch.policy.primitives import Primitive
+from augsearch.policy.scale import Scale
+
+RANGE_STEPS = 31  # a range is drawn from this many evenly spaced magnitudes, as in TrivialAugment
+PAPER_LEVELS = 10
+MAX_STEPS = 10_000
+MAX_STEPS_PER_IMAGE = 256
+INTERPOLATIONS = ("nearest", "bilinear")
+
+
+def _number(what: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:  # type: ignore[operator]
+        raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One function, applied with some probability at one magnitude or within a (low, high) range."""
+
+    function: str
+    probability: float = 1.0
+    magnitude: float | tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        op, magnitude = self.op, self.magnitude
+        what = f"The magnitude of {op.name}"
+        if op.levels is None:
+            if magnitude is not None:
+                raise InputError(f"{op.name} takes no magnitude, but got {magnitude!r}.")
+        elif isinstance(magnitude, tuple | list) and len(magnitude) == 2:
+            low, high = sorted(_number(what, end, *op.limits) for end in magnitude)
+            magnitude = (low, high) if low < high else low
+        else:
+            magnitude = _number(what, magnitude, *op.limits)
+        probability = _number(f"The probability of {op.name}", self.probability, 0, 1)
+        object.__setattr__(self, "magnitude", magnitude)
+        object.__setattr__(self, "probability", probability)
+
+    @property
+    def op(self) -> Op:
+        return find_op(self.function)
+
+    def magnitudes(self) -> list[float]:
+        """The equally likely magnitudes, before the sign; 1 stands in where the function takes none."""
+        if isinstance(self.magnitude, tuple):
+            low, high = self.magnitude
+            values = [low + (high - low) * i / (RANGE_STEPS - 1) for i in range(RANGE_STEPS)]
+        else:
+            values = [1.0 if self.magnitude is None else self.magnitude]
+        return [round(value) for value in values] if self.op.whole else values
+
+    def outcomes(self) -> list[Primitive]:
+        """Everything this step can do to an image, all equally likely."""
+        op = self.op
+        return [op.meaning(sign * magnitude) for magnitude in self.magnitudes() for sign in op.signs]
+
+    def __str__(self) -> str:
+        ends = self.magnitude if isinstance(self.magnitude, tuple) else (self.magnitude,)
+        amount = " to ".join(self.op.unit.format(end) for end in ends if end is not None)
+        often = "always" if self.probability == 1 else f"{self.probability:.0%} of the time"
+        return f"{self.op.words.format(amount)} ({often})"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Every image gets the `always` steps, then `picks` sub-policies, each drawn at random."""
+
+    sub_policies: tuple[tuple[Step, ...], ...] = ()
+    always: tuple[Step, ...] = ()
+    picks: int = 1
+    interpolation: str = "nearest"
+    fill: int | str = 0  # beyond the border: a grey level, or "reflect"
+    merge_warps: bool = False  # all the warps that an image draws go first, as one resampling
+    scale: Scale | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sub_policies", tuple(map(tuple, self.sub_policies)))
+        object.__setattr__(self, "always", tuple(self.always))
+        if self.interpolation not in INTERPOLATIONS:
+            raise unknown("interpolation", self.interpolation, INTERPOLATIONS)
+        if self.fill != "reflect" and not (type(self.fill) is int and 0 <= self.fill <= 255):
+            raise InputError(f"fill must be 'reflect' or a grey level from 0 to 255, not {self.fill!r}.")
+        if type(self.picks) is not int or not 1 <= self.picks <= MAX_STEPS_PER_IMAGE:
+            raise InputError(f"picks must be a whole number from 1 to {MAX_STEPS_PER_IMAGE}.")
+        if type(self.merge_warps) is not bool:
+            raise InputError(f"merge_warps must be true or false, not {self.merge_warps!r}.")
+        if sum(1 for _ in self.steps()) > MAX_STEPS or self.depth > MAX_STEPS_PER_IMAGE:
+            raise InputError(f"A policy may hold {MAX_STEPS} steps, {MAX_STEPS_PER_IMAGE} for any one image.")
+
+    @property
+    def depth(self) -> int:
+        """The most steps that one image can get."""
+        return len(self.always) + self.picks * max(map(len, self.sub_policies), default=0)
+
+    def steps(self) -> Iterator[Step]:
+        yield from self.always
+        for sub_policy in self.sub_policies:
+            yield from sub_policy
+
+    @classmethod
+    def from_list(cls, sub_policies: Iterable[Iterable[tuple[str, float, int | None]]]) -> Policy:
+        """From the paper's notation: sub-policies of (function, probability, level 0-9)."""
+
+        def step(entry: Any) -> Step:
+            if not isinstance(entry, tuple | list) or len(entry) != 3:
+                raise InputError(f"An operation must be (function, probability, level), not {entry!r}.")
+            name, probability, level = entry
+            op = find_op(name)
+            if op.levels is None:
+                return Step(name, probability)
+            strength = _number(f"The level of {name}", level, 0, PAPER_LEVELS - 1) / (PAPER_LEVELS - 1)
+            return Step(name, probability, op.magnitude(strength))
+
+        return cls(tuple(tuple(map(step, sub_policy)) for sub_policy in sub_policies))
+
+    @classmethod
+    def preset(cls, name: str, size: tuple[int, int] = (32, 32)) -> Policy:
+        """A stock recipe. `size` (height, width) matters to TrivialAugment, which moves by 32 pixels."""
+        from augsearch.policy.recipes import recipe
+
+        return recipe(name, size)
+
+    @classmethod
+    def join(cls, policies: Sequence[Policy]) -> Policy:
+        """Each image gets one of these one-pick policies. Border and interpolation are the first's."""
+        shared = all(policy.always == policies[0].always for policy in policies)
+        sub_policies = tuple(
+            sub_policy if shared else policy.always + sub_policy
+            for policy in policies
+            for sub_policy in policy.sub_policies or ((),)
+        )
+        always = policies[0].always if shared else ()
+        return dataclasses.replace(policies[0], sub_policies=sub_policies, always=always)
+
+    def to_dict(self) -> dict[str, Any]:
+        def entries(steps: tuple[Step, ...]) -> list[dict[str, Any]]:
+            return [
+                {key: list(v) if isinstance(v, tuple) else v for key, v in vars(s).items() if v is not None}
+                for s in steps
+            ]
+
+        return {
+            "format": policy_file.FORMAT,
+            **vars(self),
+            "sub_policies": [entries(sub_policy) for sub_policy in self.sub_policies],
+            "always": entries(self.always),
+            "scale": self.scale and dataclasses.asdict(self.scale),
+        }
+
+    @classmethod
+    def from_dict(cls, document: Any) -> Policy:
+        def steps(entries: Any) -> tuple[Step, ...]:
+            return tuple(Step(**policy_file.fields(Step, entry)) for entry in policy_file.listed(entries))
+
+        given = policy_file.fields(cls, policy_file.contents(document))
+        given["always"] = steps(given.get("always", []))
+        given["sub_policies"] = tuple(map(steps, policy_file.listed(given.get("sub_policies", []))))
+        if given.get("scale") is not None:
+            given["scale"] = Scale(**policy_file.fields(Scale, given["scale"]))
+        return cls(**given)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Policy:
+        try:
+            return cls.from_dict(policy_file.read(Path(path)))
+        except InputError as error:
+            raise InputError(f"Cannot load the policy {path}: {error}") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_text(Path(path), policy_file.layout(self.to_dict()))
+
+    def __str__(self) -> str:
+        def words(steps: tuple[Step, ...]) -> list[str]:
+            return [str(step) for step in steps if step.probability > 0]
+
+        lines = []
+        if words(self.always):
+            lines += ["Every image:", *(f"  - {line}" for line in words(self.always))]
+        if any(map(words, self.sub_policies)):
+            count = "one" if self.picks == 1 else self.picks
+            lines.append(f"{'Then' if lines else 'Every image:'} {count} of these, at random:")
+            for number, sub_policy in enumerate(self.sub_policies, 1):
+                lines.append(f"  {number}. {'; '.join(words(sub_policy)) or 'nothing'}")
+        if not lines:
+            return "No augmentation."
+        border = "a reflected border" if self.fill == "reflect" else f"a border of grey level {self.fill}"
+        merged = "merged into one, " if self.merge_warps else ""
+        return "\n".join([*lines, f"Warps are {merged}{self.interpolation}, with {border}."])
