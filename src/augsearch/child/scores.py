@@ -2,7 +2,7 @@
 
 import numpy as np
 
-UNEVEN = 1.25  # beyond this ratio of the largest class to the smallest, every class counts equally
+UNEVEN = 1.5  # beyond this ratio of the largest class to the smallest, every class counts equally
 
 
 def is_uneven(labels: np.ndarray) -> bool:

@@ -1,0 +1,1 @@
+"""From the user's files, arrays or Dataset to seeded splits of uint8 images."""

@@ -22,7 +22,7 @@ class ChildSettings:
     epochs: int | None = within(None, 1)  # null: 20 for 1,000 images, half that for four times as many
     batch_size: int = within(64, 2)
     optimizer: str = one_of("adamw", ("adamw", "adam", "sgd"))
-    lr: float = within(0.006, 0, above=True)
+    lr: float = within(0.01, 0, above=True)
     momentum: float = within(0.9, 0, 0.999)
     weight_decay: float = within(0.01, 0)
     schedule: str = one_of("cosine", ("cosine", "linear", "constant"))

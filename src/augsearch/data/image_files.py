@@ -1,0 +1,132 @@
+"""Pixels in image files: decoded in parallel, once, into a memory-mapped cache."""
+
+import hashlib
+import json
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from PIL import Image
+
+from augsearch.cores import usable_cores
+from augsearch.data.decode import decode, opened
+from augsearch.data.source import Size, spread
+from augsearch.errors import InputError
+from augsearch.files import cache_folder, replacing, write_json
+
+CACHE_BYTES = 20 * 2**30  # beyond this, the entries used longest ago go
+_CACHE_FORMAT = 1
+
+
+@contextmanager
+def _own_limit() -> Iterator[None]:
+    """data.max_pixels takes the place of Pillow's limit, and its warnings about odd files are noise."""
+    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
+
+
+class FilePixels:
+    def __init__(self, root: Path, names: list[str], max_pixels: int) -> None:
+        self._root, self._names, self._max_pixels = root, names, max_pixels
+        self.floats = False
+
+    def _path(self, index: int) -> Path:
+        return self._root / self._names[index]
+
+    def shapes(self) -> list[tuple[int, int, int]]:
+        shapes = []
+        with _own_limit():
+            for index in spread(len(self._names)):
+                try:
+                    with opened(self._path(index), self._max_pixels) as image:
+                        turned = image.getexif().get(0x0112, 1) in (5, 6, 7, 8)  # the EXIF orientation
+                        shapes.append((3, *(image.size if turned else image.size[::-1])))
+                except InputError:
+                    raise
+                except Exception:  # `read` reports it
+                    continue
+        return shapes
+
+    def identities(self) -> Sequence[Hashable]:
+        """Only files of equal length are opened, and only those that also end alike are read whole."""
+        keys: list[Hashable] = [self._stamp(index)[0] for index in range(len(self._names))]
+        for tail in (4096, None):
+            counts = Counter(keys)
+            for index in [index for index, key in enumerate(keys) if counts[key] > 1]:
+                try:
+                    with self._path(index).open("rb") as file:
+                        file.seek(max(0, file.seek(0, 2) - tail) if tail else 0)
+                        keys[index] = keys[index], hashlib.sha1(file.read(), usedforsecurity=False).digest()
+                except OSError:
+                    keys[index] = self._names[index]
+        return keys
+
+    def _stamp(self, index: int) -> tuple[int, ...]:
+        """Changes with the file. The change time catches tools that restore the modification time."""
+        try:
+            status = self._path(index).stat()
+        except OSError:
+            return (-1,)
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
+        files = [(self._names[index], *self._stamp(index)) for index in indices]
+        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), size, self._max_pixels, files])
+        folder = cache_folder("images")
+        entry = folder / hashlib.sha256(key.encode()).hexdigest()
+        listing, content = entry.with_suffix(".json"), entry.with_suffix(".bin")
+        with FileLock(folder / "lock"):  # parallel jobs decode once, and all the cores are in use anyway
+            if not (listing.exists() and content.exists()):
+                self._fill(listing, content, indices, size)
+                _prune(folder, keep=content)
+            content.touch()
+            stored = json.loads(listing.read_bytes())
+            values = np.asarray(np.memmap(content, np.uint8, "r"))
+        self.floats |= stored["floats"]
+        return [
+            item if isinstance(item, str) else values[item[0] : item[1]].view(item[2]).reshape(-1, *size)
+            for item in stored["images"]
+        ]
+
+    def _fill(self, listing: Path, content: Path, indices: np.ndarray, size: Size) -> None:
+        def attempt(index: int) -> tuple[np.ndarray, bool] | str:
+            try:
+                return decode(self._path(index), size, self._max_pixels)
+            except (InputError, MemoryError):
+                raise
+            except Image.UnidentifiedImageError:
+                return "not an image in a supported format"
+            except Exception as error:  # decoders raise many types for a damaged file
+                return getattr(error, "strerror", None) or str(error)
+
+        images: list[object] = []
+        floats = False
+        with _own_limit(), replacing(content) as file, ThreadPoolExecutor(usable_cores()) as pool:
+            file.write(bytes(8))  # an empty file cannot be mapped
+            for outcome in pool.map(attempt, indices):
+                if isinstance(outcome, str):
+                    images.append(outcome)
+                    continue
+                start = file.tell()
+                images.append((start, start + file.write(outcome[0].tobytes()), outcome[0].dtype.name))
+                floats |= outcome[1]
+        write_json(listing, {"floats": floats, "images": images})
+
+
+def _prune(folder: Path, keep: Path) -> None:
+    total = 0
+    for path in sorted(folder.glob("*.bin"), key=lambda path: -path.stat().st_mtime):
+        total += path.stat().st_size
+        if total > CACHE_BYTES and path != keep:
+            path.unlink()
+            with suppress(FileNotFoundError):
+                path.with_suffix(".json").unlink()

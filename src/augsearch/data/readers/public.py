@@ -1,0 +1,73 @@
+"""The bundled digits, and public data sets that torchvision downloads once."""
+
+import dataclasses
+import http.client
+import shutil
+import socket
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from augsearch.data.arrays import from_arrays
+from augsearch.data.readers import folder, npz
+from augsearch.data.source import TEST, TRAIN, Source
+from augsearch.errors import InputError
+from augsearch.files import cache_folder
+from augsearch.settings.data import DataSettings
+
+_CLASSES = {"mnist": "MNIST", "fashion_mnist": "FashionMNIST", "cifar10": "CIFAR10", "cifar100": "CIFAR100"}
+
+
+def read_sample(settings: DataSettings) -> Source:
+    with resources.as_file(resources.files("augsearch.data") / "sample" / "mnist_5k.npz") as path:
+        return npz.read(path, settings)
+
+
+def _datasets(name: str, root: Path, download: bool) -> list[Any]:
+    from torchvision import datasets
+
+    if name == "eurosat":
+        return [datasets.EuroSAT(root, download=download)]
+    if name == "svhn":
+        return [datasets.SVHN(root, split, download=download) for split in ("train", "test")]
+    return [getattr(datasets, _CLASSES[name])(root, train, download=download) for train in (True, False)]
+
+
+def _downloaded(name: str) -> Path:
+    """The folder appears only once it is whole, and parallel jobs download once."""
+    root = cache_folder("downloads") / name
+    with FileLock(root.with_suffix(".lock")):
+        if not root.exists():
+            draft, timeout = root.with_suffix(".draft"), socket.getdefaulttimeout()
+            socket.setdefaulttimeout(30)
+            try:
+                _datasets(name, draft, download=True)
+            except (RuntimeError, OSError, http.client.HTTPException) as error:
+                shutil.rmtree(draft, ignore_errors=True)
+                raise InputError(
+                    f"Cannot download {name} ({str(error).strip().splitlines()[-1]}). If this machine is offline, "
+                    "set data.path to a torchvision root that holds it, or use data=mnist_sample."
+                ) from None
+            finally:
+                socket.setdefaulttimeout(timeout)
+            draft.rename(root)
+    return root
+
+
+def read(settings: DataSettings) -> Source:
+    root = Path(settings.path) if settings.path else _downloaded(settings.source)
+    try:
+        datasets = _datasets(settings.source, root, download=False)
+    except RuntimeError:
+        raise InputError(f"{root} does not hold {settings.source} as torchvision stores it.") from None
+    if settings.source == "eurosat":
+        return folder.read(Path(datasets[0].samples[0][0]).parents[1], settings)
+    pairs = {
+        part: (np.asarray(dataset.data), np.asarray(dataset.labels if settings.source == "svhn" else dataset.targets))
+        for part, dataset in zip((TRAIN, TEST), datasets, strict=True)
+    }
+    source = from_arrays(pairs)
+    return dataclasses.replace(source, classes=getattr(datasets[0], "classes", source.classes))

@@ -1,0 +1,90 @@
+"""What a reader finds: every image's name and label, and a way to get the pixels of some."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from augsearch.errors import InputError
+
+Size = tuple[int, int]
+
+TRAIN, VAL, TEST = range(3)
+PART_NAMES = ("train", "val", "test")
+PARTS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST} | dict.fromkeys(
+    ("val", "valid", "validation"), VAL
+)
+
+
+class Pixels(Protocol):
+    def shapes(self) -> list[tuple[int, int, int]]:
+        """(C, H, W) of a few images from across the source."""
+
+    def identities(self) -> Sequence[Hashable] | None:
+        """For every image, a value that exact copies share, if that is cheap to get without decoding."""
+
+    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
+        """Each image as (C, *size), uint8 or else float32 in its own units; or why it is unreadable."""
+
+    @property
+    def floats(self) -> bool:
+        """Whether what `read` gave as float32 was floats in the source."""
+
+
+@dataclass
+class Source:
+    ids: list[str] | list[int]
+    classes: list[str]
+    labels: np.ndarray
+    pixels: Pixels
+    parts: np.ndarray  # the user's own split of each image; all TRAIN where there is none
+    groups: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def spread(count: int, most: int = 64) -> list[int]:
+    """Indices from across a list."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int).tolist()
+
+
+def some(names: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+def part_ids(lengths: dict[int, int]) -> tuple[list[str] | list[int], np.ndarray]:
+    """Ids and parts for sources that number their images within each split."""
+    parts = np.repeat(list(lengths), list(lengths.values()))
+    if len(lengths) == 1:
+        return list(range(len(parts))), parts
+    return [f"{PART_NAMES[part]}/{row}" for part, length in lengths.items() for row in range(length)], parts
+
+
+def flat_labels(values: Any) -> np.ndarray:
+    """One label for each image, from (N,), (N, 1) or one-hot (N, K)."""
+    labels = np.asarray(values)
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise InputError("The labels contain NaN or infinity. Remove the images that have no label.")
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all():
+        labels = labels.argmax(1)
+    if labels.ndim != 1:
+        raise InputError(
+            f"The labels have shape {labels.shape}, as in a multi-label or segmentation task. "
+            "A search needs one class for each image."
+        )
+    if labels.dtype.kind == "f" and (labels != labels.round()).any():
+        raise InputError("The labels are fractions, as in regression. A search needs one class for each image.")
+    return labels.astype(np.int64) if labels.dtype.kind in "fbiu" else labels.astype(str)
+
+
+def encode(values: Any) -> tuple[list[str], np.ndarray]:
+    """Class names, in numeric order if all are numbers, and each label's index among them."""
+    found, labels = np.unique(np.asarray(values), return_inverse=True)
+    names = [str(name) for name in found]
+    if not all(name.removeprefix("-").isdecimal() for name in names):
+        return names, labels
+    order = sorted(range(len(names)), key=lambda index: int(names[index]))
+    return [names[index] for index in order], np.argsort(order)[labels]
