@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-_WARM_UP = 2  # real steps that let cuDNN choose its kernels and the optimiser make its state
+_WARM_UP = 1  # real steps that let cuDNN choose its kernels and the optimiser make its state
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """The LightningModule that trains a pack of children, often a pack of one."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from torch.nn.functional import cross_entropy
 from augsearch.child import scores
 from augsearch.child.batches import Block
 from augsearch.child.graphs import Graphed
-from augsearch.child.packs import Single, Stacked
+from augsearch.child.packs import Pack
 from augsearch.child.work import Workload
 from augsearch.settings.child import ChildSettings
 
@@ -38,10 +39,11 @@ class Progress:
 
 
 class Child(LightningModule):
+    _losses: Tensor
+
     def __init__(
         self,
-        pack: Single | Stacked,
-        count: int,
+        pack: Pack,
         work: Workload,
         held_out: list[Tensor],
         steps_per_epoch: int,
@@ -51,12 +53,24 @@ class Child(LightningModule):
         super().__init__()
         self.automatic_optimization = False  # a Lightning batch is a block of many steps
         self.pack, self.work, self.recipe = pack, work, work.child
-        self.progress = [Progress() for _ in range(count)]
+        self.progress = [Progress() for _ in pack.members]
         self._held_out, self._heartbeat, self._graphed = held_out, heartbeat, graphed
         self._steps_per_epoch, self._steps_done = steps_per_epoch, 0
-        self.register_buffer("_losses", torch.zeros(count))
+        self.register_buffer("_losses", torch.zeros(len(pack.members)))
+        self._run_step = Graphed(self._step) if graphed else self._step
+
+    def restart(self, nets: list[torch.nn.Module]) -> None:
+        """Become new children in the same memory, so that buffers and a captured graph serve again."""
+        for member, net in zip(self.pack.members, nets, strict=True):
+            member.net.load_state_dict(net.state_dict())  # type: ignore[union-attr]
+        torch._foreach_zero_([value for state in self._optimizer.state.values() for value in state.values()] + [self._losses])
+        self.progress, self._steps_done = [Progress() for _ in nets], 0
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self._optimizer
+
+    @functools.cached_property
+    def _optimizer(self) -> torch.optim.Optimizer:
         recipe = self.recipe
         options: dict[str, Any] = {
             # A graph would freeze a plain number.
@@ -71,10 +85,8 @@ class Child(LightningModule):
         return adam(weights, betas=(recipe.momentum, 0.999), capturable=self._graphed, **options)
 
     def on_train_start(self) -> None:
-        self._optimizer = self.trainer.optimizers[0]
         # Lightning's wrappers cost a twentieth of a small step. Only loss scaling and XLA need them.
         self._wrapped = self.trainer.precision == "16-mixed" or self.device.type == "xla"
-        self._run_step = Graphed(self._step) if self._graphed else self._step
 
     def training_step(self, block: Block, _: int) -> None:
         group, steps = self._optimizer.param_groups[0], self._steps_per_epoch * self.trainer.max_epochs  # type: ignore[operator]
@@ -132,21 +144,17 @@ class Child(LightningModule):
             if tested is not None:
                 self.progress[child].kept["predictions"] = tested[child].argmax(1)
             if self.work.keep_weights:
-                weights = self.pack.weights(child).items()
+                weights = self.pack.members[child].net.state_dict().items()  # type: ignore[union-attr]
                 self.progress[child].kept["weights"] = {k: v.detach().cpu().numpy().copy() for k, v in weights}
 
     @torch.no_grad()
     def _logits(self, images: Tensor) -> np.ndarray:
         """(children, images, classes)."""
         self.pack.eval()
-        parts = []
+        parts, batch_size, values = [], self.recipe.batch_size, 2**19 if images.is_cpu else 2**23
         with self.trainer.precision_plugin.forward_context():
-            # Without gradients, four batches take the memory of one.
-            for batch in images.split(4 * self.recipe.batch_size):
+            for batch in images.split(batch_size * max(1, values // (batch_size * images[0].numel()))):
                 parts.append(self.pack(batch.expand(len(self.progress), *batch.shape)))
                 self._heartbeat()
         self.pack.train()
         return torch.cat(parts, dim=1).float().cpu().numpy()
-
-    def teardown(self, stage: str) -> None:
-        self.__dict__.pop("_run_step", None)  # a cycle, which would hold a graph's memory until collected

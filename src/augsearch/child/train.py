@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import torch
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
+from pytorch_lightning.strategies import SingleDeviceStrategy
 
 from augsearch.child.batches import Batches
 from augsearch.child.devices import accelerator_name, has_bfloat16
@@ -16,12 +17,18 @@ from augsearch.child.lanes.net import LaneNet
 from augsearch.child.lanes.vectors import LANES
 from augsearch.child.module import Child
 from augsearch.child.nets import NETS
-from augsearch.child.packs import Normalize, Single, Stacked
+from augsearch.child.packs import Pack, TorchNet
 from augsearch.child.work import Result, Trial, Workload
 from augsearch.policy.ops import OPS
 
-_LARGE_NETS = ("wrn40_2", "resnet18", "timm")
+_GAIN_FROM_BFLOAT16 = {"cpu": ("wrn40_2", "resnet18", "timm"), "cuda": (*NETS, "timm")}
 _LANE_NETS = ("convnet", "lenet")
+_DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
+
+
+class _Resident(SingleDeviceStrategy):
+    def teardown(self) -> None:
+        """Leave the module on its device, where a captured graph expects it."""
 
 
 class Gym:
@@ -35,8 +42,9 @@ class Gym:
         self._accelerator = accelerator_name(work.trainer.accelerator)
         self._precision = work.trainer.precision
         if self._precision == "auto":
-            gains = work.child.net in _LARGE_NETS and has_bfloat16(self._accelerator)
-            self._precision = "bf16-mixed" if gains else "32-true"
+            gains = work.child.net in _GAIN_FROM_BFLOAT16.get(self._accelerator, ())
+            self._precision = "bf16-mixed" if gains and has_bfloat16(self._accelerator) else "32-true"
+        self._child: Child | None = None
         with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only, and stay unwritten
             root = self._trainer().strategy.root_device
             splits = [split for split in (work.train, work.val, work.test) if split]
@@ -47,6 +55,7 @@ class Gym:
         return Trainer(
             accelerator=self._accelerator,
             devices=1 if self._accelerator == "cpu" else [self._device],  # more would relaunch the command
+            strategy=_Resident(f"cuda:{self._device}") if self._accelerator == "cuda" else "auto",
             precision=self._precision,  # type: ignore[arg-type]
             max_epochs=self.work.child.epochs,
             barebones=True,
@@ -55,46 +64,42 @@ class Gym:
             default_root_dir="/nonexistent",
         )
 
-    def _pack(self, nets: list[torch.nn.Module], trainer: Trainer, batch_size: int) -> Single | Stacked:
+    def _member(self, net: torch.nn.Module, precision: str, batch_size: int) -> TorchNet:
         recipe = self.work.child
         assert recipe.mean is not None and recipe.std is not None
-        normalize = Normalize(recipe.mean, recipe.std)
-        if len(nets) > 1:
-            return Stacked(nets, normalize)
-        plain_cpu = self._accelerator == "cpu" and trainer.precision == "32-true"
+        plain_cpu = self._accelerator == "cpu" and precision == "32-true"
         if recipe.compiled and recipe.net in _LANE_NETS and plain_cpu and batch_size % LANES == 0:
-            return LaneNet(nets[0], normalize, self._images.shape[1:], batch_size)
+            return LaneNet(net, recipe.mean, recipe.std, self._images.shape[1:], batch_size)
         # A user's net may call `view`, which channels-last memory breaks.
-        return Single(nets[0], normalize, channels_last=recipe.net != "custom")
+        return TorchNet(net, recipe.mean, recipe.std, channels_last=recipe.net != "custom")
+
+    def _module(self, nets: list[torch.nn.Module], precision: str, batches: Batches) -> Child:
+        """Only our own nets are reused or captured: a user's may keep state, or decide things in Python."""
+        ours = self.work.child.net in NETS
+        child, self._child = self._child, None  # kept again only after a fit that succeeds
+        if child and ours and len(child.progress) == len(nets):
+            child.restart(nets)
+            return child
+        # A module and its Trainer refer to each other, so only the collector frees the old one's memory.
+        del child
+        gc.collect()
+        graphed = self.work.child.compiled and ours and self._accelerator == "cuda" and precision != "16-mixed"
+        pack = Pack([self._member(net, precision, batches.batch_size) for net in nets])
+        return Child(pack, self.work, self._held_out, batches.steps, graphed, self._heartbeat)
 
     def train(self, trials: Sequence[Trial]) -> list[Result]:
-        start, recipe, nets = time.perf_counter(), self.work.child, []
+        start, nets = time.perf_counter(), []
         with warnings.catch_warnings(action="ignore"):
             for trial in trials:
                 seed_everything(trial.seed, verbose=False)
                 nets.append(self.work.make_net().train())
             trainer = self._trainer()
-            batches = Batches(self._images, self._labels, trials, recipe.batch_size)
-            # A graph would freeze whatever a user's net decides in Python, so only ours are captured.
-            capturable = recipe.net in NETS and self._accelerator == "cuda" and trainer.precision != "16-mixed"
-            child = Child(
-                self._pack(nets, trainer, batches.batch_size),
-                len(trials),
-                self.work,
-                self._held_out,
-                batches.steps,
-                recipe.compiled and capturable,
-                self._heartbeat,
-            )
+            batches = Batches(self._images, self._labels, trials, self.work.child.batch_size)
+            child = self._module(nets, trainer.precision, batches)
             trainer.fit(child, batches)
+        self._child = child
         seconds = round((time.perf_counter() - start) / len(trials), 4)
-        results = [
-            Result(trial.id, seconds, curves=progress.curves, **progress.kept)
-            if progress.kept
-            else Result(trial.id, seconds, "The child diverged: its outputs are not finite. Try a lower child.lr.")
+        return [
+            Result(trial.id, seconds, None if progress.kept else _DIVERGED, curves=progress.curves, **progress.kept)
             for trial, progress in zip(trials, child.progress, strict=True)
         ]
-        # A Trainer and its module refer to each other, so only the collector frees their buffers.
-        del trainer, child
-        gc.collect()
-        return results

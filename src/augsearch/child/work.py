@@ -22,13 +22,11 @@ class Workload:
     train: Split
     val: Split
     test: Split | None  # only the verdict has one
-    classes: int
     make_net: Callable[[], "nn.Module"]
     child: ChildSettings  # with epochs, mean and std filled in
     trainer: TrainerSettings
     reward: str
     balanced: bool  # every class counts equally
-    packable: bool = False  # the net is small, and several can run as one
     keep_weights: bool = False
     functions: dict[str, Op] = field(default_factory=dict)  # the user's own
 

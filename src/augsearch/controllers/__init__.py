@@ -1,0 +1,1 @@
+"""Controllers propose choices in a space and learn from their rewards. They never see an image."""

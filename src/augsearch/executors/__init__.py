@@ -1,0 +1,1 @@
+"""Trials in, results out. Executors never see a controller."""

@@ -115,7 +115,8 @@ def find_op(name: str) -> Op:
 
 
 def custom_ops() -> dict[str, Op]:
-    return {name: op for name, op in OPS.items() if op.function is not None}
+    """In order of name, so that the order of registering cannot change a search."""
+    return {name: op for name, op in sorted(OPS.items()) if op.function is not None}
 
 
 def register_op(

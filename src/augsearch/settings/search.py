@@ -50,7 +50,7 @@ class ControllerSettings:
 
 @dataclass
 class SearchSettings:
-    trials: int = within(160, 1, 1_000_000)
+    trials: int = within(128, 1, 1_000_000)
     reward: str = one_of("calibrated", ("calibrated", "accuracy"))
     overlap: int = within(0, 0, 1000)  # rounds that may start before an earlier one is told
     finalists: int = within(4, 0, 100)

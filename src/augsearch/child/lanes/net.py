@@ -1,5 +1,6 @@
-"""One of the built-in sequential nets as a pack of one, with torch's autograd around the whole of it."""
+"""One of the built-in sequential nets, with torch's autograd around the whole of it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,14 @@ from torch import Tensor, nn
 
 from augsearch.child.lanes import layers, pointwise
 from augsearch.child.lanes.vectors import LANES
-from augsearch.child.packs import Normalize, Single
+from augsearch.child.packs import TorchNet
 
 
-class LaneNet(Single):
+class LaneNet(TorchNet):
     """Batches must be a multiple of LANES. It takes the layers that `convnet` and `lenet` are made of."""
 
-    def __init__(self, net: nn.Module, normalize: Normalize, shape: tuple[int, ...], batch_size: int) -> None:
-        super().__init__(net, normalize)
+    def __init__(self, net: nn.Module, mean: Sequence[float], std: Sequence[float], shape: tuple[int, ...], batch_size: int) -> None:
+        super().__init__(net, mean, std)
         self._batch_size, self._weights = batch_size, list(net.parameters())
         size = shape[1], shape[2]
         self._input = x = layers.zeros(batch_size // LANES, shape[0], size)
@@ -33,14 +34,14 @@ class LaneNet(Single):
             self._layers.append(layer)
             x, size = layer.y, layer.size
         self._output, self._output_gradient = x, np.zeros_like(x)
-        self._gain, self._offset = normalize.gain.flatten().numpy(), normalize.offset.flatten().numpy()
+        self._gain, self._offset = self.gain.flatten().numpy(), self.offset.flatten().numpy()
 
     def forward(self, images: Tensor) -> Tensor:
         if self.training:
             return _Step.apply(self, images, *self._weights)
-        pixels = images[0].numpy()
+        pixels = images.numpy()
         batches = np.resize(pixels, (-(-len(pixels) // self._batch_size), self._batch_size, *pixels.shape[1:]))
-        return torch.from_numpy(np.concatenate([self.run(batch) for batch in batches])[None, : len(pixels)])
+        return torch.from_numpy(np.concatenate([self.run(batch) for batch in batches])[: len(pixels)])
 
     def run(self, pixels: np.ndarray) -> np.ndarray:
         pixels = pixels.reshape(self._batch_size, len(self._gain), -1)
@@ -62,7 +63,7 @@ class _Step(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, net: LaneNet, images: Tensor, *parameters: Tensor) -> Tensor:
         context.net = net
-        return torch.from_numpy(net.run(images.numpy())[None])
+        return torch.from_numpy(net.run(images.numpy()))
 
     @staticmethod
     def backward(context: Any, of_logits: Tensor) -> Any:

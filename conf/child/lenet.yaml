@@ -1,0 +1,2 @@
+net: lenet
+lr: 0.004

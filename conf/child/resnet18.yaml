@@ -1,0 +1,3 @@
+net: resnet18
+lr: 0.002
+weight_decay: 0.05

@@ -1,0 +1,2 @@
+method: evolution
+population: 12

@@ -1,0 +1,4 @@
+defaults:
+  - gru_ppo
+
+cell: lstm

@@ -1,0 +1,2 @@
+method: random
+warm_start: false

@@ -1,0 +1,2 @@
+# data._target_: a torch Dataset, built with data.args.
+source: custom

@@ -1,0 +1,2 @@
+# data.path: a folder of IDX files, gzipped or not.
+source: idx

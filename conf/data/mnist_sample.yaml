@@ -1,0 +1,4 @@
+# 5,000 digits that come with the package. The other 2,000 are for validation.
+source: mnist_sample
+train_size: 1000
+test_size: 2000

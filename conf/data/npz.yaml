@@ -1,0 +1,2 @@
+# data.path: a NumPy archive of images and labels.
+source: npz

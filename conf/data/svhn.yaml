@@ -1,0 +1,2 @@
+# Downloaded once by torchvision, or read from the torchvision root at data.path.
+source: svhn

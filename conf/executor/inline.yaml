@@ -1,0 +1,2 @@
+# Children in the calling process, for debugging.
+name: inline

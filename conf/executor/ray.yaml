@@ -1,0 +1,2 @@
+# Starts a cluster on this machine, or joins executor.address.
+name: ray

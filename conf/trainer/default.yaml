@@ -1,0 +1,2 @@
+accelerator: auto
+precision: auto

@@ -1,0 +1,50 @@
+"""The default controller: a GRU that rehearses against a surrogate between rounds.
+
+A round's few rewards are too few to train a net on. They refit the surrogate instead, which then scores
+thousands of the GRU's own policies for PPO, and picks the next round from what the GRU proposes.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from augsearch.controllers.base import Remembering
+from augsearch.controllers.recurrent import Recurrent
+from augsearch.controllers.surrogate import Surrogate
+
+_FEWEST_TRIALS = 6
+_BATCH = 96
+_CANDIDATES = 384
+_DARING = 0.5
+
+
+class Rehearsing(Remembering, Recurrent):
+    _surrogate: Surrogate | None = None
+
+    def _fit(self) -> None:
+        if len(self.rewards) >= _FEWEST_TRIALS:
+            self._surrogate = Surrogate(self.space.features(self.choices), self.rewards)
+
+    def learn(self, choices: np.ndarray, rewards: np.ndarray, generator: np.random.Generator) -> None:
+        super().learn(choices, rewards, generator)
+        self._fit()
+        if self._surrogate is None:
+            return
+        for _ in range(self.settings.rehearsals):
+            imagined = self.sample(_BATCH, generator)
+            hopes = self._surrogate.hope(self.space.features(imagined), _DARING)
+            self.update(imagined, (hopes - hopes.mean()) / (hopes.std() + 1e-8))
+
+    def propose(self, count: int, generator: np.random.Generator) -> np.ndarray:
+        if self._surrogate is None:
+            return super().propose(count, generator)
+        candidates = super().propose(max(_CANDIDATES, 2 * count), generator)
+        return candidates[self._surrogate.pick(self.space.features(candidates), count, generator)]
+
+    def estimate(self, choices: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        """Similar trials vouch for each other, which takes the luck out of the top of the list."""
+        return rewards if self._surrogate is None else self._surrogate.mean(self.space.features(choices))
+
+    def load_state_dict(self, state: Mapping[str, np.ndarray]) -> None:
+        super().load_state_dict(state)
+        self._fit()

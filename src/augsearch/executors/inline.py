@@ -1,0 +1,17 @@
+"""Children in the calling process, one at a time: slow, but a debugger works and errors have tracebacks."""
+
+import torch
+from pytorch_lightning.utilities.seed import isolate_rng
+
+from augsearch.child.train import Gym
+from augsearch.child.work import Result, Workload
+from augsearch.executors.base import Executor
+
+
+class InlineExecutor(Executor):
+    def load(self, work: Workload) -> None:
+        self._gym = Gym(work)
+
+    def collect(self) -> list[Result]:
+        with isolate_rng(include_cuda=torch.cuda.is_initialized()):
+            return self._gym.train([self.queue.popleft()])

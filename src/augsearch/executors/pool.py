@@ -1,0 +1,147 @@
+"""Keeps workers busy, and survives those that die, hang or run out of memory."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from enum import Enum
+
+from augsearch import interrupts
+from augsearch.child.work import Result, Trial, Workload
+from augsearch.errors import RunError
+from augsearch.executors.base import Executor
+from augsearch.settings.run import Settings
+
+TICK = 0.5  # seconds between looks at the workers
+_STARTING = 120  # seconds that a new worker may take to load torch and compile, whatever the limit on hangs
+_CUDA_PACK = 32
+WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    # glibc would hand each step's buffers back to the system, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
+
+
+class Signal(Enum):
+    PROGRESS = "progress"
+    OUT_OF_MEMORY = "ran out of memory"
+    DIED = "died"
+    HUNG = "hung"
+
+
+Event = Signal | list[Result]
+
+
+class Worker(ABC):
+    def __init__(self) -> None:
+        self.trials: list[Trial] = []  # what it is training
+        self.silence: float = -_STARTING
+        self.last_words = ""
+
+    @abstractmethod
+    def start(self, trials: list[Trial]) -> None:
+        """Train these as one pack, on the pool's present workload."""
+
+    @abstractmethod
+    def kill(self) -> None: ...
+
+
+class Pool(Executor):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.workers: list[Worker] = []
+        self._limit, self._pack_limit = math.inf, 1024  # lowered when memory runs out
+        self._faults: Counter[int] = Counter()
+
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many workers to run."""
+
+    @abstractmethod
+    def on_cuda(self) -> bool: ...
+
+    @abstractmethod
+    def hire(self) -> Worker | None:
+        """A new worker, or None while there is no room for one."""
+
+    @abstractmethod
+    def listen(self) -> list[tuple[Worker, Event]]:
+        """What has happened, waiting up to TICK for something."""
+
+    def load(self, work: Workload) -> None:
+        self._faults.clear()
+        # Packing pays only in a CUDA graph, and the user's own functions draw from one shared random state.
+        gains = self.on_cuda() and work.child.compiled and work.child.net not in ("timm", "custom")
+        self._pack = 1 if work.functions else self.settings.executor.pack or (_CUDA_PACK if gains else 1)
+
+    def _dispatch(self) -> None:
+        most = int(min(self.capacity(), self._limit))
+        while self.queue:
+            idle = [worker for worker in self.workers if not worker.trials]
+            if not idle:
+                if len(self.workers) >= most or not (hired := self.hire()):
+                    return
+                self.workers.append(hired)
+                continue
+            # Spread over all the workers that are free or could be hired.
+            share = math.ceil(len(self.queue) / (len(idle) + max(0, most - len(self.workers))))
+            idle[0].trials = [self.queue.popleft() for _ in range(min(share, self._pack, self._pack_limit))]
+            idle[0].silence = min(idle[0].silence, 0)
+            idle[0].start(idle[0].trials)
+
+    def collect(self) -> list[Result]:
+        results: list[Result] = []
+        self._dispatch()
+        while not results:
+            interrupts.check()
+            before = time.monotonic()
+            events = self.listen()
+            # Time in which this process did not run, as on a sleeping laptop, is not held against anyone.
+            waited = min(time.monotonic() - before, 2 * TICK)
+            for worker in self.workers:
+                worker.silence += waited * bool(worker.trials)
+            for worker, event in events:
+                results += self._handle(worker, event)
+            for worker in [w for w in self.workers if w.silence > self.settings.executor.hang_seconds]:
+                results += self._handle(worker, Signal.HUNG)
+            self._dispatch()
+        return results
+
+    def _handle(self, worker: Worker, event: Event) -> list[Result]:
+        if worker not in self.workers:
+            return []
+        worker.silence = 0
+        if isinstance(event, list):
+            worker.trials = []
+            return event
+        if event is Signal.PROGRESS:
+            return []
+        self.workers.remove(worker)
+        worker.kill()
+        if not worker.trials:
+            return []
+        if event is Signal.OUT_OF_MEMORY:
+            self._shrink(len(worker.trials))
+        else:
+            self._faults.update(trial.id for trial in worker.trials)
+            self.notes.append(f"A worker {event.value} and was replaced.")
+        lost = [trial for trial in worker.trials if self._faults[trial.id] > self.settings.executor.retries]
+        self.queue.extendleft(trial for trial in reversed(worker.trials) if trial not in lost)
+        error = f"Its worker {event.value} {self.settings.executor.retries + 1} times. {worker.last_words}"
+        return [Result(trial.id, 0.0, error.strip()) for trial in lost]
+
+    def _shrink(self, pack: int) -> None:
+        """The trials are not at fault, so they are never scored for it."""
+        if pack > 1:
+            self._pack_limit = pack // 2
+            self.notes.append(f"Out of memory: packs now hold at most {self._pack_limit}.")
+        elif self.workers or min(self.capacity(), self._limit) > 1:
+            self._limit = max(1, len(self.workers))
+            self.notes.append(f"Out of memory: going on with {self._limit} worker(s).")
+        else:
+            raise RunError("One child alone runs out of memory. Lower child.batch_size or data.image_size.")
+
+    def close(self) -> None:
+        while self.workers:
+            self.workers.pop().kill()

@@ -1,0 +1,85 @@
+"""A run from its request to its outcome, and what is left behind when it is cut short."""
+
+import contextlib
+import dataclasses
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from augsearch import interrupts
+from augsearch.config.overrides import flatten
+from augsearch.executors.base import Executor
+from augsearch.policy.policy import Policy
+from augsearch.report import console
+from augsearch.runs.board import Board
+from augsearch.runs.folder import RunFolder
+from augsearch.session import record
+from augsearch.session.prepare import Prepared, prepare
+from augsearch.session.request import Outcome, Request
+from augsearch.stages.context import Context, Progress
+from augsearch.stages.sequence import Stages, planned_children
+
+
+@contextlib.contextmanager
+def _one_thread() -> Iterator[None]:
+    """The cores are the workers', and a fixed count keeps the controller's sums the same on any machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _leave_resumable(folder: RunFolder, prepared: Prepared) -> None:
+    with contextlib.suppress(OSError):  # the disk may be what is full
+        best = max((r for r in folder.trials if r["status"] == "ok"), key=lambda r: r["reward"], default=None)
+        if best:
+            policy = dataclasses.replace(Policy.from_dict(best["policy"]), scale=prepared.data.scale)
+            policy.save(folder / "best_so_far.json")
+            print(f"The best policy so far is in {folder / 'best_so_far.json'}", file=sys.stderr)
+    print(f"Stopped. To go on: augsearch resume {shlex.quote(str(folder.path))}", file=sys.stderr)
+
+
+def conduct(request: Request, folder: RunFolder, executor: Executor) -> Outcome:
+    settings = request.settings
+    with _one_thread():
+        prepared = prepare(request)
+        interrupts.check()
+        run = (record.resume if request.resuming else record.begin)(request, folder, prepared)
+        print(console.found(run["data"], settings), flush=True)
+        stages = None
+        try:
+            board = Board(folder / "tensorboard")
+            board.settings(dict(flatten(settings)))
+            with Progress(planned_children(settings)) as progress:
+                stages = Stages(Context(settings, folder, executor, progress), prepared.data, prepared.work, board)
+                if isinstance(prepared.subject, Policy):
+                    policy, summary = stages.evaluate(prepared.subject, settings.policy or "")
+                else:
+                    policy, summary = stages.search(prepared.subject)
+                progress.total = progress.n
+            executor.close()
+            board.policy("policy", settings.search.trials, policy, record.sample(prepared.data))
+            board.scalars(0, {"result/val_accuracy": summary["val_accuracy"]})
+            summary["sentence"] = console.sentence(summary, run["data"])
+            folder.write("summary.json", {"data": run["data"], **summary})
+        except (KeyboardInterrupt, SystemExit, OSError):
+            executor.close()
+            _leave_resumable(folder, prepared)
+            raise
+        finally:
+            with contextlib.suppress(OSError):
+                spent = Counter(run["seconds"]) + (stages.seconds if stages else Counter())
+                folder.write("run.json", run | {"seconds": {name: round(s, 2) for name, s in spent.items()}})
+        from augsearch.report.page import write_report  # late, since plotting takes a while to load
+
+        write_report(folder.path)
+    outcome = Outcome(Policy.load(folder / "policy.json"), folder.path, folder.read("summary.json"))
+    print(console.closing(outcome.policy, outcome.summary, folder.path), flush=True)
+    return outcome

@@ -1,0 +1,34 @@
+"""What the user asked for, and what they get back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from augsearch.policy.policy import Policy
+from augsearch.settings.run import Settings
+
+PYTHON = "<python>"  # in the config, stands for an object that was passed from Python
+
+
+@dataclass
+class Request:
+    settings: Settings
+    folder: Path
+    resuming: bool = False
+    datasets: dict[int, Any] = field(default_factory=dict)  # from Python, by split
+    model: Callable[..., Any] | None = None  # from Python
+    policy: Policy | None = None  # from Python, to evaluate
+    seats: Path | None = None  # shared with the other jobs of a sweep
+    workdir: Path = field(default_factory=Path.cwd)  # where the user's own code and relative paths are
+
+
+@dataclass(frozen=True)
+class Outcome:
+    policy: Policy
+    run_dir: Path
+    summary: dict[str, Any] = field(repr=False)  # as in summary.json
+
+    @property
+    def verdict(self) -> dict[str, Any] | None:
+        return self.summary.get("verdict")

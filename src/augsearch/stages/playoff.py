@@ -1,0 +1,85 @@
+"""The play-off: the search's best against the fixed recipes, on fresh seeds, as the user will really train.
+
+It runs in heats. Everyone trains on the first seeds, and only the leaders on the rest.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from augsearch.errors import RunError
+from augsearch.policy.policy import MAX_STEPS, Policy
+from augsearch.spaces.space import Space
+from augsearch.stages.retrain import Retrainer
+
+_PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
+
+
+@dataclass
+class Standing:
+    name: str
+    seeds: int
+    reward: float | None  # None if a child failed, which puts it out
+    val_accuracy: float | None
+
+
+def finalists(space: Space, ranked: Mapping[int, np.ndarray], count: int, longer: float) -> dict[str, Policy]:
+    """The best distinct trials and their join. `longer` is the final training's length over the search's."""
+    ids: dict[Policy, int] = {}
+    for id, choices in ranked.items():
+        if len(ids) < count:
+            ids.setdefault(space.policy(choices), id)
+    entries = {f"trial {id}": policy for policy, id in ids.items()}
+    if len(ids) > 1 and sum(len(p.sub_policies) * p.depth for p in ids) <= MAX_STEPS:
+        entries["joined"] = Policy.join(list(ids))
+    if longer > 1.25:
+        # Short children favour weak policies.
+        for id, power in zip(list(ids.values())[:2] * 2, (0.25, 0.25, 0.5, 0.5), strict=False):
+            factor = round(min(longer, 9) ** power, 1)
+            stronger = space.policy(space.stronger(ranked[id], factor))
+            if stronger not in entries.values():
+                entries[f"trial {id} x{factor}"] = stronger
+    return entries
+
+
+def heats(seeds: int) -> list[tuple[int, Sequence[float]]]:
+    """For each heat, the seeds that its entrants have trained on by its end, and its places."""
+    return [(math.ceil(seeds * (heat + 1) / len(_PLACES)), places) for heat, places in enumerate(_PLACES)]
+
+
+def children(searched: int, recipes: int, seeds: int) -> int:
+    total = done = 0
+    for upto, places in heats(seeds):
+        total += (upto - done) * int(min(searched, places[0]) + min(recipes, places[1]))
+        done = upto
+    return total
+
+
+def play(retrain: Retrainer, fields: Sequence[Mapping[str, Policy]], seeds: int) -> list[Standing]:
+    """The table, best first. `fields` holds the searched policies, then one or more groups of recipes.
+
+    Each field keeps its own leaders to the end, so the best recipe is measured as well as the winner.
+    """
+    table: dict[str, Standing] = {}
+    # Recipes first, so that they win a tie: they are simpler.
+    policies = {name: policy for field in reversed(fields) for name, policy in field.items()}
+    running = list(policies)
+    for upto, places in heats(seeds):
+        leaders = [
+            name
+            for number, field in enumerate(fields)
+            for place, name in enumerate(name for name in running if name in field)
+            if place < places[min(number, 1)]
+        ]
+        entrants = {name: policy for name, policy in policies.items() if name in leaders}
+        for name, records in retrain(entrants, upto).items():
+            errors = [record["error"] for record in records if "error" in record]
+            means = (None if errors else fmean(r[key] for r in records) for key in ("reward", "val_accuracy"))
+            table[name] = Standing(name, upto, *means)
+        running = sorted((n for n in entrants if table[n].reward is not None), key=lambda n: -(table[n].reward or 0))
+        if not running:
+            raise RunError(f"Every entry of the play-off failed. {errors[0]}")
+    return sorted(table.values(), key=lambda s: (s.reward is None, -s.seeds, -(s.reward or 0)))
