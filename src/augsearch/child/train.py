@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 from pytorch_lightning import Trainer, seed_everything
+from pytorch_lightning.accelerators import CUDAAccelerator
 from pytorch_lightning.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
 from pytorch_lightning.strategies import SingleDeviceStrategy
 
@@ -26,9 +27,14 @@ _LANE_NETS = ("convnet", "lenet")
 _DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
 
 
+class _KeepsWorkspaces(CUDAAccelerator):
+    def setup(self, trainer: Trainer) -> None:
+        """Lightning would free cuBLAS's workspaces here, which a captured graph still writes to."""
+
+
 class _Resident(SingleDeviceStrategy):
     def teardown(self) -> None:
-        """Leave the module on its device, where a captured graph expects it."""
+        """Lightning would move the module to the CPU, away from where a captured graph expects it."""
 
 
 class Gym:
@@ -52,10 +58,11 @@ class Gym:
             self._labels = torch.from_numpy(work.train.labels).to(root)
 
     def _trainer(self) -> Trainer:
+        cuda = self._accelerator == "cuda"
         return Trainer(
-            accelerator=self._accelerator,
+            accelerator=_KeepsWorkspaces() if cuda else self._accelerator,
             devices=1 if self._accelerator == "cpu" else [self._device],  # more would relaunch the command
-            strategy=_Resident(f"cuda:{self._device}") if self._accelerator == "cuda" else "auto",
+            strategy=_Resident(f"cuda:{self._device}") if cuda else "auto",
             precision=self._precision,  # type: ignore[arg-type]
             max_epochs=self.work.child.epochs,
             barebones=True,

@@ -43,7 +43,7 @@ class ControllerSettings:
     entropy_weight: float = within(0.0, 0)
     passes: int = within(8, 1, 1000)  # gradient steps on each batch, for PPO
     clip: float = within(0.2, 0, 1, above=True)
-    rehearsals: int = within(8, 0, 1000)  # batches scored by the surrogate between rounds
+    rehearsals: int = within(4, 0, 1000)  # batches scored by the surrogate between rounds
 
     population: int = within(32, 2)  # of `evolution`
 
