@@ -1,4 +1,4 @@
 # A GRU that rehearses against a Gaussian process of all trials so far.
 method: surrogate
 passes: 2
-entropy_weight: 0.05
+entropy_weight: 0.1

@@ -6,8 +6,9 @@ from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms.v2.functional import clamp_bounding_boxes, convert_bounding_box_format
 
-from augsearch.augment.device.warps import displacement, sources
-from augsearch.augment.plan import AMOUNT, FILL, KIND, REFLECT, XX
+from augsearch.augment.device.constants import counting
+from augsearch.augment.device.warps import displacement, warp
+from augsearch.augment.plan import AMOUNT, BILINEAR, FILL, KIND, XX
 from augsearch.errors import InputError
 from augsearch.policy.primitives import Kind
 
@@ -21,13 +22,13 @@ def _warps(rows: np.ndarray) -> np.ndarray:
 def move_mask(mask: Tensor, rows: np.ndarray, fill: float) -> Tensor:
     """Always the nearest pixel. Where the image's border is reflected, so is the mask's."""
     height, width = mask.shape[-2:]
-    for row in _warps(rows):
-        parameters = torch.from_numpy(row[None]).to(mask.device)
-        xs, ys = sources(parameters, height, width, row[AMOUNT] > 0, row[FILL] == REFLECT)[0].round().long()
-        inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
-        moved = mask[..., ys.clamp(0, height - 1), xs.clamp(0, width - 1)]
-        mask = torch.where(inside, moved, mask.new_full((), fill))
-    return mask
+    # The warps move an image of each pixel's own position, counted from 1 so that 0 means outside.
+    places = torch.stack(torch.meshgrid(*(counting(n, mask.device) + 1 for n in (height, width)), indexing="ij"))[None]
+    for row in _warps(rows)[:, None]:
+        row[:, BILINEAR], row[:, FILL] = 0, np.minimum(row[:, FILL], 0)
+        places = warp(places, torch.from_numpy(row).to(mask.device), row)
+    ys, xs = places[0].long() - 1
+    return torch.where(ys >= 0, mask[..., ys, xs], mask.new_full((), fill))
 
 
 def move_points(points: Tensor, rows: np.ndarray, height: int, width: int) -> Tensor:

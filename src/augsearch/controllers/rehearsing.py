@@ -13,7 +13,9 @@ from augsearch.controllers.recurrent import Recurrent
 from augsearch.controllers.surrogate import Surrogate
 
 _FEWEST_TRIALS = 6
-_BATCH = 96
+_BATCH = 88
+_ELITE = 8
+_PULL = 1.5  # the advantage that each of them gets
 _CANDIDATES = 384
 _DARING = 0.5
 
@@ -30,10 +32,13 @@ class Rehearsing(Remembering, Recurrent):
         self._fit()
         if self._surrogate is None:
             return
+        elite = self.choices[np.argsort(-self.estimate(self.choices, self.rewards), kind="stable")[:_ELITE]]
         for _ in range(self.settings.rehearsals):
             imagined = self.sample(_BATCH, generator)
             hopes = self._surrogate.hope(self.space.features(imagined), _DARING)
-            self.update(imagined, (hopes - hopes.mean()) / (hopes.std() + 1e-8))
+            advantages = (hopes - hopes.mean()) / (hopes.std() + 1e-8)
+            # The best real trials join every batch, so that the GRU stays near the evidence.
+            self.update(np.concatenate([imagined, elite]), np.append(advantages, [_PULL] * len(elite)))
 
     def propose(self, count: int, generator: np.random.Generator) -> np.ndarray:
         if self._surrogate is None:
@@ -43,7 +48,7 @@ class Rehearsing(Remembering, Recurrent):
 
     def estimate(self, choices: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         """Similar trials vouch for each other, which takes the luck out of the top of the list."""
-        return rewards if self._surrogate is None else self._surrogate.mean(self.space.features(choices))
+        return rewards if self._surrogate is None else self._surrogate.smooth(self.space.features(choices), rewards)
 
     def load_state_dict(self, state: Mapping[str, np.ndarray]) -> None:
         super().load_state_dict(state)

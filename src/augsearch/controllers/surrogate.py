@@ -6,23 +6,28 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-
-def _tamed(rewards: np.ndarray) -> np.ndarray:
-    """Standard scores with the lower tail drawn in: how bad a ruinous policy is says little about good ones."""
-    middle, upper = np.quantile(rewards, [0.5, 0.9])
-    scores = (rewards - middle) / max(upper - middle, 0.1 * rewards.std(), 1e-9)
-    scores = np.where(scores < 0, -2 * np.log1p(np.abs(scores) / 2), scores)
-    return (scores - scores.mean()) / (scores.std() + 1e-9)
+_OWN_SHARE = 0.3  # of a trial's surprise, taken to be the policy's doing in ways that the features miss
 
 
 class Surrogate:
     def __init__(self, features: np.ndarray, rewards: np.ndarray) -> None:
         kernel = ConstantKernel(2, (0.3, 20)) * Matern(2, (1, 6), nu=2.5) + WhiteKernel(0.1, (0.02, 1))
+        self._middle, upper = np.quantile(rewards, [0.5, 0.9])
+        self._spread = max(upper - self._middle, 0.1 * rewards.std(), 1e-9)
+        scores = self._tamed(rewards)
+        self._centre, self._scale = scores.mean(), scores.std() + 1e-9
         with warnings.catch_warnings(action="ignore"):  # a bound is often the best fit
-            self._process = GaussianProcessRegressor(kernel).fit(features, _tamed(rewards))
+            self._process = GaussianProcessRegressor(kernel).fit(features, (scores - self._centre) / self._scale)
 
-    def mean(self, features: np.ndarray) -> np.ndarray:
-        return self._process.predict(features)
+    def _tamed(self, rewards: np.ndarray) -> np.ndarray:
+        """With the lower tail drawn in: how bad a ruinous policy is says little about good ones."""
+        scores = (rewards - self._middle) / self._spread
+        return np.where(scores < 0, -2 * np.log1p(np.abs(scores) / 2), scores)
+
+    def smooth(self, features: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        """Scores for policies that were tried, with most of their luck taken out."""
+        guesses = self._process.predict(features) * self._scale + self._centre
+        return guesses + _OWN_SHARE * (self._tamed(rewards) - guesses)
 
     def hope(self, features: np.ndarray, daring: float) -> np.ndarray:
         """The mean plus `daring` deviations."""

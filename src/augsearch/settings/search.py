@@ -53,7 +53,7 @@ class SearchSettings:
     trials: int = within(128, 1, 1_000_000)
     reward: str = one_of("calibrated", ("calibrated", "accuracy"))
     overlap: int = within(0, 0, 1000)  # rounds that may start before an earlier one is told
-    finalists: int = within(4, 0, 100)
+    finalists: int = within(5, 0, 100)
     playoff_seeds: int = within(6, 1, 100)  # for the candidates that last the whole play-off
     recipes: bool = True  # whether a fixed recipe may win the play-off
     resume: bool = False  # continue the run that is in the folder, if it has this configuration

@@ -12,6 +12,7 @@ import numpy as np
 from augsearch.errors import InputError
 from augsearch.policy.ops import PAPER_FUNCTIONS, Op, custom_ops
 from augsearch.policy.policy import Policy, Step
+from augsearch.policy.primitives import Warp
 from augsearch.settings.search import SpaceSettings
 from augsearch.spaces.rules import Rules
 
@@ -72,13 +73,14 @@ class Space:
         return (self.sizes - 1 - np.abs(self.sizes - 1 - np.abs(values))).round(4)  # folded in at the ends
 
     def features(self, choices: np.ndarray) -> np.ndarray:
-        """What a surrogate sees of policies (n, slots, 3): each function's expected dose, and their sum."""
+        """What a surrogate sees of policies (n, slots, 3): each function's expected dose, and sums of those."""
         fractions = self._fractions(choices)[:, -self.operations :]
         options = choices[:, -self.operations :, OPTION].astype(int)
         graded = np.array([op.levels is not None for op in self.functions])[options]
         doses = fractions[..., PROBABILITY] * np.where(graded, fractions[..., MAGNITUDE], 1)
         each = np.einsum("no,nof->nf", doses, np.eye(len(self.functions))[options]) / self.settings.sub_policies
-        return np.column_stack([2 * each, each.sum(1)])
+        warps = np.array([isinstance(op.meaning(1), Warp) for op in self.functions])
+        return np.column_stack([2 * each, each.sum(1), each @ warps, each @ ~warps])
 
     def shares(self, choices: np.ndarray) -> dict[str, float]:
         """How often each function is chosen, among policies (n, slots, 3)."""

@@ -16,13 +16,23 @@ _GRADED = ("Shift", "Rotate", "Zoom", "Stretch", "Shear", "Elastic", "Cutout")
 _CHANCES = (0.25, 0.5, 0.75, 1.0)
 _FILLS = ("reflect", 0, 128)
 
-_DIHEDRAL = dict.fromkeys(_SWITCHES, 1.0)
-_WARPS = {"Shift": 0.22, "Rotate": 0.44, "Zoom": 0.33, "Stretch": 0.22, "Shear": 0.33, "Elastic": 0.33}
-# Strengths of always-on functions. The first are the stock crops, the others stack small warps.
+_RESAMPLING = ("Rotate", "Zoom", "Stretch", "Shear", "Elastic")
+
+# The first round of a warm start: each set of flips with each body. Numbers are strengths from 0 to 1.
+_FLIPS = ({}, {"HorizontalFlip": 1.0}, dict.fromkeys(_SWITCHES, 1.0))
+_TONES = ("Solarize", "Sharpness", "Equalize", "Color", "AutoContrast", "Posterize", "Contrast", "Gamma", "Brightness")
+_NEAREST = {"interpolation": 1.0}
+_BODIES: tuple[tuple[dict[str, float], tuple[str, ...]], ...] = (
+    ({"Shift": 0.44, **_NEAREST}, ()),  # the stock crop
+    ({"Shift": 0.22, **_NEAREST}, _TONES),  # a smaller one, with RandAugment's changes of tone
+    ({"Shift": 0.22, "Rotate": 0.44, "Zoom": 0.33, "Stretch": 0.22, "Shear": 0.33, "Elastic": 0.33}, ()),
+    ({"Shift": 0.11, "Zoom": 0.11, "Elastic": 0.11, **_NEAREST}, _TONES),
+)
+_STRONG_WARPS = dict.fromkeys(_RESAMPLING, 0.55) | {"Shift": 0.33}
 _STARTS = [
-    {**flips, **geometry}
-    for geometry in ({"Shift": 0.44, "fill": 0.5}, _WARPS, {"Shift": 0.11})
-    for flips in ({}, {"HorizontalFlip": 1.0}, _DIHEDRAL)
+    *((flips | strengths, functions) for strengths, functions in _BODIES for flips in _FLIPS),
+    (_STRONG_WARPS, ()),
+    (_FLIPS[2] | _NEAREST, ()),
 ]
 
 
@@ -79,10 +89,14 @@ class WideSpace(Space):
         chances, strengths = self._always_on(choices)
         switches = np.array([op.name in _SWITCHES for op in self._always], bool)
         interpolation, fill = choices[:, len(self._always) :, OPTION].T[:2].astype(int)
-        # A displacement's size goes with the root of how often it happens.
-        doses = np.where(switches, strengths, 1.5 * strengths * np.sqrt(chances))
+        # A displacement's size goes with the root of how often it happens, and displacements add in squares.
+        doses = np.where(switches, strengths, strengths * np.sqrt(chances))
+        moves = np.array([op.name in ("Shift", *_RESAMPLING) for op in self._always], bool)
+        overall = np.linalg.norm(doses[:, moves], axis=1)
         border = np.column_stack([interpolation, np.eye(len(self._fills))[fill]])
-        return np.column_stack([doses, 0.3 * border, 0.5 * super().features(choices)])
+        # The weights make one length scale suit all; they were fitted on recorded trials.
+        each = np.where(switches, 1, 1.2) * doses**0.7
+        return np.column_stack([each, 1.5 * overall, 0.3 * border, 0.5 * super().features(choices)])
 
     def shares(self, choices: np.ndarray) -> dict[str, float]:
         used = (self._always_on(choices)[1] > 0).mean(0)
@@ -94,16 +108,24 @@ class WideSpace(Space):
         logits = super().prior()
         ramps = np.arange(logits.shape[2]) / np.maximum(self.sizes - 1, 1)[..., None]
         always, operations = slice(len(self._always)), slice(-self.operations, None)
-        logits[always, MAGNITUDE] = -4 * ramps[always, MAGNITUDE]
+        logits[always, MAGNITUDE] = -3.5 * ramps[always, MAGNITUDE]
         logits[always, OPTION, 1] = -0.5
-        logits[operations, PROBABILITY] = -3 * ramps[operations, PROBABILITY]
+        for slot, op in enumerate(self._always):
+            logits[slot, MAGNITUDE, 0] += -1 if op.name == "Shift" else 0.7
+        logits[operations, PROBABILITY:] = -2 * ramps[operations, PROBABILITY:]
         return logits
 
     def starts(self) -> np.ndarray:
-        starts = np.zeros((len(_STARTS), *self.sizes.shape))
-        for choices, strengths in zip(starts, _STARTS, strict=True):
-            for row, slot in zip(choices[: -self.operations], self.slots, strict=False):
+        starts, names = np.zeros((len(_STARTS), *self.sizes.shape)), [op.name for op in self.functions]
+        for choices, (strengths, functions) in zip(starts, _STARTS, strict=True):
+            leading, operations = choices[: -self.operations], choices[-self.operations :]
+            for row, slot in zip(leading, self.slots, strict=False):
                 column = MAGNITUDE if slot.name in _GRADED else OPTION
                 row[column] = round(strengths.get(slot.name, 0) * (slot.sizes[column] - 1))
                 row[PROBABILITY] = slot.sizes[PROBABILITY] - 1
+            # Idle operations name varied functions too, so that a learner does not copy one to all.
+            operations[:, OPTION] = np.arange(self.operations) % len(names)
+            for row, name in zip(operations, (name for name in functions if name in names), strict=False):
+                row[:] = np.round((self.sizes[-1] - 1) * (0, 0.6, 0.33))
+                row[OPTION] = names.index(name)
         return starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])]
