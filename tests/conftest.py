@@ -23,3 +23,20 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real data sets: set AUGSEARCH_TEST_DATA to their folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def built_in_functions_only():
+    from augsearch.policy.ops import OPS, custom_ops
+
+    yield
+    for name in custom_ops():
+        del OPS[name]
+
+
+@pytest.fixture
+def own_function():
+    from augsearch import register_op
+
+    register_op("Roll", lambda image, pixels: image.roll(int(pixels), 2), (0, 9), signed=True)
+    return "Roll"

@@ -42,7 +42,8 @@ def search(
     group names it. Splits that are not given are carved from `train`. `model` builds a new net on each call,
     and gets `num_classes`, `in_channels` or `shape` if it has such parameters. `overrides` are the command's.
     """
-    return _start(commands.for_search(*compose(_typed(overrides, model))), train, val, test, model)
+    typed = _typed(overrides, model)
+    return _start(commands.for_search(*compose(typed), typed), train, val, test, model)
 
 
 def evaluate(

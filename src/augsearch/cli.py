@@ -32,6 +32,9 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument("policy_file", type=Path)
     export.add_argument("--to", required=True, choices=_TARGETS)
     export.add_argument("-o", "--output", required=True, type=Path)
+    export.add_argument(
+        "--size", nargs=2, type=int, metavar=("HEIGHT", "WIDTH"), help="of your images, for albumentations"
+    )
     return parser, list(commands.choices)
 
 
@@ -56,7 +59,8 @@ def _run(arguments: list[str]) -> None:
     else:
         from augsearch.export.write import export
 
-        export(options.policy_file, options.to, options.output)
+        for note in export(options.policy_file, options.to, options.output, options.size):
+            print(f"Not exact: {note}", file=sys.stderr)
         print(options.output)
 
 

@@ -62,11 +62,13 @@ class Program:
         columns = [step.probability for step in steps], kinds, starts[:-1], np.diff(starts)
         fill = REFLECT if policy.fill == "reflect" else int(policy.fill)
         bilinear = policy.interpolation == "bilinear"
+        merged = [step for step in policy.always if policy.merge_warps and step.op.moves_pixels]
+        self.slots = policy.depth - max(len(merged) - 1, 0)
         self._tables = (
             np.ascontiguousarray(np.array(columns, np.float64).T),
             np.concatenate(tables),
             np.cumsum([0, len(policy.always), *map(len, policy.sub_policies)]),
-            np.array([policy.depth, policy.picks, policy.merge_warps, bilinear, fill], np.int64),
+            np.array([self.slots, policy.picks, policy.merge_warps, bilinear, fill], np.int64),
         )
 
     def draw(self, images: int, height: int, width: int, seed: int) -> np.ndarray:

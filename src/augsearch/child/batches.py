@@ -1,6 +1,7 @@
 """Shuffled, freshly augmented training batches for a pack of children, made where the data lives."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,9 +14,12 @@ from augsearch.augment.device.constants import upload
 from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial
 
-# Values augmented at once: on CPU what the cache holds, elsewhere enough to hide the kernel launches.
-_BLOCK_VALUES = {"cpu": 2**21}
-_DEVICE_BLOCK_VALUES = 2**27
+
+def _block_values(device: torch.device) -> int:
+    """Values augmented at once: on CPU what the cache holds, elsewhere enough to hide the kernel launches."""
+    if device.type == "cuda":
+        return min(2**28, torch.cuda.get_device_properties(device).total_memory // 128)
+    return 2**21 if device.type == "cpu" else 2**25
 
 
 class Block(NamedTuple):
@@ -29,32 +33,45 @@ class Block(NamedTuple):
 class Batches:
     """Each pass is one epoch. A child's batches depend on its seed and policy alone, never on its pack."""
 
-    def __init__(self, images: Tensor, labels: Tensor, trials: Sequence[Trial], batch_size: int) -> None:
+    def __init__(self, images: Tensor, labels: Tensor, trials: Sequence[Trial], batch_size: int, epochs: int) -> None:
         self.images, self.labels = images, labels
         self.batch_size = min(batch_size, len(images))
         self.steps = math.ceil(len(images) / self.batch_size)
         self._programs = [Program(trial.policy) for trial in trials]
         self._generators = [np.random.default_rng(trial.seed) for trial in trials]
-        self._depth = max(trial.policy.depth for trial in trials)
-        values = _BLOCK_VALUES.get(images.device.type, _DEVICE_BLOCK_VALUES)
+        self._slots = max(program.slots for program in self._programs)
+        self._epochs_left, self._ready = epochs, deque[Block]()
+        values = _block_values(images.device)
         self._block = max(1, values // (len(trials) * self.batch_size * images[0].numel()))
 
     def __len__(self) -> int:
         return math.ceil(self.steps / self._block)
 
     def __iter__(self) -> Iterator[Block]:
+        if self._block < self.steps:
+            yield from self._blocks(epochs=1)
+            return
+        if not self._ready:  # a block holds several epochs, which are handed out one by one
+            (block,) = self._blocks(max(1, min(self._block // self.steps, self._epochs_left)))
+            self._ready.extend(map(Block, block.images.split(self.steps), block.labels.split(self.steps)))
+        self._epochs_left -= 1
+        yield self._ready.popleft()
+
+    def _blocks(self, epochs: int) -> Iterator[Block]:
         count, _, height, width = self.images.shape
-        shape = self.steps, len(self._programs), self.batch_size
-        order, plan = np.empty(shape, np.int64), np.zeros((*shape, self._depth, COLUMNS), np.float32)
+        shape = epochs * self.steps, len(self._programs), self.batch_size
+        order, plan = np.empty(shape, np.int64), np.zeros((*shape, self._slots, COLUMNS), np.float32)
         for child, (program, generator) in enumerate(zip(self._programs, self._generators, strict=True)):
-            # The last batch is topped up from the first, since kernels and graphs want one shape.
-            order[:, child] = np.resize(generator.permutation(count), shape[::2])
-            drawn = program.draw(self.steps * self.batch_size, height, width, int(generator.integers(2**63)))
-            plan[:, child, :, : drawn.shape[1]] = drawn.reshape(*shape[::2], *drawn.shape[1:])
-        for start in range(0, self.steps, self._block):
+            for start in range(0, len(order), self.steps):
+                steps, epoch = slice(start, start + self.steps), (self.steps, self.batch_size)
+                # The last batch is topped up from the first, since kernels and graphs want one shape.
+                order[steps, child] = np.resize(generator.permutation(count), epoch)
+                drawn = program.draw(math.prod(epoch), height, width, int(generator.integers(2**63)))
+                plan[steps, child, :, : program.slots] = drawn.reshape(*epoch, program.slots, COLUMNS)
+        for start in range(0, len(order), self._block):
             steps = slice(start, start + self._block)
             indices = upload(order[steps], self.images.device)
             images = torch.index_select(self.images, 0, indices.flatten())
             # Policies with the user's own functions are never packed.
-            run_plan(images, plan[steps].reshape(len(images), -1, COLUMNS), self._programs[0].functions)
+            run_plan(images, plan[steps].reshape(len(images), self._slots, COLUMNS), self._programs[0].functions)
             yield Block(images.unflatten(0, indices.shape), self.labels[indices])

@@ -101,7 +101,7 @@ class Gym:
                 seed_everything(trial.seed, verbose=False)
                 nets.append(self.work.make_net().train())
             trainer = self._trainer()
-            batches = Batches(self._images, self._labels, trials, self.work.child.batch_size)
+            batches = Batches(self._images, self._labels, trials, self.work.child.batch_size, trainer.max_epochs or 1)
             child = self._module(nets, trainer.precision, batches)
             trainer.fit(child, batches)
         self._child = child

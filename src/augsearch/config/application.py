@@ -22,11 +22,8 @@ def _job(command: str, config: DictConfig) -> float:
     from augsearch.session.start import start
 
     settings, context = to_settings(config), HydraConfig.get()
-    folder = Path(context.runtime.output_dir)
-    if command == "search":
-        request = commands.for_search(settings, folder)
-    else:
-        request = commands.for_evaluation(settings, folder, context.overrides.task)
+    prepare = commands.for_search if command == "search" else commands.for_evaluation
+    request = prepare(settings, Path(context.runtime.output_dir), list(context.overrides.task))
     if context.mode == RunMode.MULTIRUN:
         request.seats = Path(context.runtime.cwd, context.sweep.dir, ".seats")
     return start(request).summary["val_accuracy"]

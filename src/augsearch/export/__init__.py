@@ -1,0 +1,1 @@
+"""A policy as something that runs without augsearch. Targets translate primitives, never functions."""

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from augsearch.errors import InputError, unknown
+from augsearch.policy import meanings
 from augsearch.policy.primitives import Kind, Primitive, Tone, Warp
 
 EITHER_WAY = (1, -1)
@@ -25,6 +26,10 @@ class Op:
     needs_rgb: bool = False  # does nothing to other images
     function: Callable[[Any, float], Any] | None = None  # a user's
 
+    @property
+    def moves_pixels(self) -> bool:
+        return isinstance(self.meaning(1), Warp)
+
     def magnitude(self, strength: float) -> float | None:
         """The magnitude at a strength from 0 (the weakest level) to 1."""
         if self.levels is None:
@@ -39,68 +44,41 @@ class Op:
         return (magnitude - weakest) / (strongest - weakest)
 
 
-def _rotation(degrees: float) -> Warp:
-    # Rounded, so that quarter turns move whole pixels.
-    cos, sin = (round(f(math.radians(degrees)), 12) for f in (math.cos, math.sin))
-    return Warp(cos, -sin, sin, cos)
-
-
-def _ratio(change: float) -> float:
-    """1 + change, or its inverse, so that both signs are equally strong."""
-    return 1 + change if change >= 0 else 1 / (1 - change)
-
-
-def _blend(kind: Kind) -> Callable[[float], Tone]:
-    return lambda change: Tone(kind, 1 + change)
-
-
-def _threshold(fraction: float) -> Tone:
-    # The margin keeps a threshold that is a whole level on that level, despite rounding in the file.
-    return Tone(Kind.SOLARIZE, math.ceil(255 * fraction - 1e-3))
-
-
 _signed = partial(Op, signs=EITHER_WAY)
 _SLIDE = (0.0, 150 / 331)  # the paper's 150 pixels of 331
-_DEGREES = "{:.3g}°"
 
 _PAPER = [
-    _signed("ShearX", "shear sideways by {}", lambda m: Warp(xy=m, corner=True), (0, 0.3), (0, 2)),
-    _signed("ShearY", "shear up or down by {}", lambda m: Warp(yx=m, corner=True), (0, 0.3), (0, 2)),
-    _signed("TranslateX", "move sideways by {} of the width", lambda m: Warp(move_x=m), _SLIDE, (0, 32)),
-    _signed("TranslateY", "move up or down by {} of the height", lambda m: Warp(move_y=m), _SLIDE, (0, 32)),
-    _signed("Rotate", "rotate by {}", _rotation, (0, 30), (0, 180), unit=_DEGREES),
-    _signed("Brightness", "change brightness by {}", _blend(Kind.BLEND_BLACK), (0, 0.9)),
-    _signed("Color", "change saturation by {}", _blend(Kind.BLEND_GREY), (0, 0.9), needs_rgb=True),
-    _signed("Contrast", "change contrast by {}", _blend(Kind.BLEND_MEAN), (0, 0.9)),
-    _signed("Sharpness", "change sharpness by {}", _blend(Kind.BLEND_SMOOTH), (0, 0.9)),
-    Op("Posterize", "keep {} bits", partial(Tone, Kind.POSTERIZE), (8, 4), (0, 8), unit="{:.0f}", whole=True),
-    Op("Solarize", "invert what is brighter than {}", _threshold, (1, 0)),
-    Op("AutoContrast", "stretch the contrast", lambda _: Tone(Kind.AUTOCONTRAST)),
-    Op("Equalize", "equalize the histogram", lambda _: Tone(Kind.EQUALIZE)),
-    Op("Invert", "invert", lambda _: Tone(Kind.SOLARIZE, 0)),
+    _signed("ShearX", "shear sideways by {}", meanings.shear_x, (0, 0.3), (0, 2)),
+    _signed("ShearY", "shear up or down by {}", meanings.shear_y, (0, 0.3), (0, 2)),
+    _signed("TranslateX", "move sideways by {} of the width", meanings.translate_x, _SLIDE, (0, 32)),
+    _signed("TranslateY", "move up or down by {} of the height", meanings.translate_y, _SLIDE, (0, 32)),
+    _signed("Rotate", "rotate by {}", meanings.rotate, (0, 30), (0, 180), unit="{:.0f}°"),
+    _signed("Brightness", "change brightness by {}", meanings.brightness, (0, 0.9)),
+    _signed("Color", "change saturation by {}", meanings.color, (0, 0.9), needs_rgb=True),
+    _signed("Contrast", "change contrast by {}", meanings.contrast, (0, 0.9)),
+    _signed("Sharpness", "change sharpness by {}", meanings.sharpness, (0, 0.9)),
+    Op("Posterize", "keep {} bits", meanings.posterize, (8, 4), (0, 8), unit="{:.0f}", whole=True),
+    Op("Solarize", "invert above a threshold of {}", meanings.solarize, (1, 0)),
+    Op("AutoContrast", "stretch the contrast", meanings.autocontrast),
+    Op("Equalize", "equalize the histogram", meanings.equalize),
+    Op("Invert", "invert", meanings.invert),
 ]
 _MORE_TONES = [
-    _signed("Hue", "turn the hue by {}", partial(Tone, Kind.HUE), (0, 0.2), (0, 0.5), needs_rgb=True),
-    _signed("Gamma", "change gamma by {}", lambda m: Tone(Kind.GAMMA, _ratio(m)), (0, 1), (0, 9)),
-    Op("Blur", "blur over {} of the side", partial(Tone, Kind.BLUR), (0, 0.03), (0, 0.25), unit="{:.1%}"),
-    Op("Noise", "add {} noise", partial(Tone, Kind.NOISE), (0, 0.15)),
+    _signed("Hue", "turn the hue by {}", meanings.hue, (0, 0.2), (0, 0.5), needs_rgb=True),
+    _signed("Gamma", "change gamma by {}", meanings.gamma, (0, 1), (0, 9)),
+    Op("Blur", "blur over {} of the side", meanings.blur, (0, 0.03), (0, 0.25), unit="{:.1%}"),
+    Op("Noise", "add {} noise", meanings.noise, (0, 0.15)),
 ]
 _ALWAYS_ON = [
-    Op("HorizontalFlip", "flip left to right", lambda _: Warp(xx=-1)),
-    Op("VerticalFlip", "flip upside down", lambda _: Warp(yy=-1)),
-    Op("QuarterTurn", "turn by 90°, 180° or 270°", lambda turns: _rotation(90 * turns), signs=(1, 2, 3)),
-    Op("Shift", "shift by up to {} of each side", lambda m: Warp(jitter=m), (0, 0.28125)),
-    _signed("Zoom", "zoom by {}", lambda m: Warp(xx=1 / _ratio(m), yy=1 / _ratio(m)), (0, 0.45), (0, 9)),
-    _signed(
-        "Stretch",
-        "change the aspect ratio by {}",
-        lambda m: Warp(xx=_ratio(m) ** -0.5, yy=_ratio(m) ** 0.5),
-        (0, 0.63),
-        (0, 9),
-    ),
-    _signed("Shear", "slant by {}", lambda m: Warp(xy=m), (0, 0.45), (0, 2)),
-    Op("Elastic", "bend by {} of the side", lambda m: Warp(elastic=m), (0, 0.063), (0, 0.25), unit="{:.1%}"),
-    Op("Cutout", "cover a square of {} of the side", partial(Tone, Kind.ERASE), (0, 0.63)),
+    Op("HorizontalFlip", "flip left to right", meanings.horizontal_flip),
+    Op("VerticalFlip", "flip upside down", meanings.vertical_flip),
+    Op("QuarterTurn", "turn by 90°, 180° or 270°", meanings.quarter_turn, signs=(1, 2, 3)),
+    Op("Shift", "shift by {} of each side", meanings.shift, (0, 9 / 32)),
+    _signed("Zoom", "zoom in or out by {}", meanings.zoom, (0, 0.45), (0, 9)),
+    _signed("Stretch", "change the aspect ratio by {}", meanings.stretch, (0, 0.63), (0, 9)),
+    _signed("Shear", "slant by {}", meanings.shear, (0, 0.45), (0, 2)),
+    Op("Elastic", "bend by {} of the side", meanings.elastic, (0, 0.063), (0, 0.25), unit="{:.1%}"),
+    Op("Cutout", "cover a square of {} of the side", meanings.cutout, (0, 0.63)),
 ]
 
 PAPER_FUNCTIONS = tuple(op.name for op in _PAPER)

@@ -61,10 +61,8 @@ class Step:
         """The equally likely magnitudes, before the sign; 1 stands in where the function takes none."""
         if isinstance(self.magnitude, tuple):
             low, high = self.magnitude
-            values = [low + (high - low) * i / (RANGE_STEPS - 1) for i in range(RANGE_STEPS)]
-        else:
-            values = [1.0 if self.magnitude is None else self.magnitude]
-        return [round(value) for value in values] if self.op.whole else values
+            return [low + (high - low) * i / (RANGE_STEPS - 1) for i in range(RANGE_STEPS)]
+        return [1.0 if self.magnitude is None else self.magnitude]
 
     def outcomes(self) -> list[Primitive]:
         """Everything this step can do to an image, all equally likely."""
@@ -73,7 +71,8 @@ class Step:
 
     def __str__(self) -> str:
         ends = self.magnitude if isinstance(self.magnitude, tuple) else (self.magnitude,)
-        amount = " to ".join(self.op.unit.format(end) for end in ends if end is not None)
+        amounts = [self.op.unit.format(end) for end in ends if end is not None]
+        amount = f"up to {amounts[1]}" if len(ends) == 2 and ends[0] == 0 else " to ".join(amounts)
         often = "always" if self.probability == 1 else f"{self.probability:.0%} of the time"
         return f"{self.op.words.format(amount)} ({often})"
 

@@ -10,7 +10,6 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
-from augsearch.augment.gallery import gallery
 from augsearch.policy.policy import Policy
 
 METRICS = ("reward/best", "result/val_accuracy")
@@ -41,8 +40,7 @@ class Board:
         shown = {key: v if isinstance(v, bool | int | float) else str(v) for key, v in flat.items()}
         self._log(0, *summary.hparams(shown, dict.fromkeys(METRICS, 0.0))[:2])
 
-    def policy(self, name: str, step: int, policy: Policy, images: np.ndarray) -> None:
+    def policy(self, step: int, policy: Policy, picture: np.ndarray) -> None:
         # Indented, which Markdown shows as it is.
         text = "\n".join(f"    {line}" for line in str(policy).splitlines())
-        grid = gallery(policy, images)
-        self._log(step, summary.text(f"{name}/text", text), summary.image(f"{name}/images", grid, dataformats="HWC"))
+        self._log(step, summary.text("policy/text", text), summary.image("policy/images", picture, dataformats="HWC"))

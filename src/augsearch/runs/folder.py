@@ -16,7 +16,7 @@ from augsearch.files import replacing, write_json
 from augsearch.runs.journal import Journal
 
 FORMAT = 1
-_OUTCOME = ("policy.json", "predictions.npz", "report.html", "summary.json")
+_OUTCOME = ("policy.json", "predictions.npz", "gallery.npz", "report.html", "summary.json")
 
 
 class RunFolder:

@@ -15,20 +15,20 @@ def _workdir(folder: RunFolder) -> Path:
     return before if before.is_dir() else Path.cwd()
 
 
-def _request(settings: Settings, folder: Path) -> Request:
+def _request(settings: Settings, folder: Path, overrides: Sequence[str]) -> Request:
     if settings.data.path:
         settings.data.path = str(Path(settings.data.path).expanduser().absolute())
     run = RunFolder(folder)
     resuming = settings.search.resume and run.started
     if not resuming:
         run.require_unused()
-    return Request(settings, run.path, resuming)
+    return Request(settings, run.path, overrides, resuming)
 
 
-def for_search(settings: Settings, folder: Path) -> Request:
+def for_search(settings: Settings, folder: Path, overrides: Sequence[str]) -> Request:
     if settings.policy:
         raise InputError("policy= belongs to `augsearch evaluate`. A search finds its own.")
-    return _request(settings, folder)
+    return _request(settings, folder, overrides)
 
 
 def for_evaluation(settings: Settings, folder: Path, overrides: Sequence[str]) -> Request:
@@ -42,7 +42,7 @@ def for_evaluation(settings: Settings, folder: Path, overrides: Sequence[str]) -
     path = Path(settings.policy or "")
     if path.is_file() or home:
         settings.policy = str((path / "policy.json" if path.is_dir() else path).absolute())
-    request = _request(settings, folder)
+    request = _request(settings, folder, overrides)
     request.workdir = _workdir(RunFolder(home)) if home and not any("_target_" in o for o in overrides) else Path.cwd()
     return request
 
@@ -53,6 +53,6 @@ def for_resuming(folder: Path, overrides: Sequence[str]) -> Request:
     record = run.read("run.json")
     settings = stored.resumed(run.path, overrides, record["trials"], record["data_path"])
     settings.search.resume = True
-    request = _request(settings, folder)
+    request = _request(settings, folder, overrides)
     request.workdir = _workdir(run)
     return request

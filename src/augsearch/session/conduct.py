@@ -11,6 +11,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from augsearch import interrupts
+from augsearch.augment.gallery import gallery
 from augsearch.config.overrides import flatten
 from augsearch.executors.base import Executor
 from augsearch.policy.policy import Policy
@@ -65,9 +66,11 @@ def conduct(request: Request, folder: RunFolder, executor: Executor) -> Outcome:
                     policy, summary = stages.search(prepared.subject)
                 progress.total = progress.n
             executor.close()
-            board.policy("policy", settings.search.trials, policy, record.sample(prepared.data))
+            picture = gallery(policy, record.sample(prepared.data))
+            folder.write_arrays("gallery.npz", {"picture": picture})  # a report never runs the user's functions
+            board.policy(settings.search.trials, policy, picture)
             board.scalars(0, {"result/val_accuracy": summary["val_accuracy"]})
-            summary["sentence"] = console.sentence(summary, run["data"])
+            summary |= {"sentence": console.sentence(summary, run["data"]), "policy_words": str(policy)}
             folder.write("summary.json", {"data": run["data"], **summary})
         except (KeyboardInterrupt, SystemExit, OSError):
             executor.close()

@@ -44,6 +44,7 @@ def begin(request: Request, folder: RunFolder, prepared: Prepared) -> dict[str, 
     data, settings = prepared.data, request.settings
     record = {
         "began": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "overrides": [text for text in request.overrides if not text.startswith("hydra.")],
         "workdir": str(request.workdir),
         "data_path": settings.data.path,
         "trials": settings.search.trials,

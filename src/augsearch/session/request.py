@@ -1,6 +1,6 @@
 """What the user asked for, and what they get back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ PYTHON = "<python>"  # in the config, stands for an object that was passed from 
 class Request:
     settings: Settings
     folder: Path
+    overrides: Sequence[str]  # as typed
     resuming: bool = False
     datasets: dict[int, Any] = field(default_factory=dict)  # from Python, by split
     model: Callable[..., Any] | None = None  # from Python

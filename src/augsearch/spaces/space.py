@@ -12,7 +12,6 @@ import numpy as np
 from augsearch.errors import InputError
 from augsearch.policy.ops import PAPER_FUNCTIONS, Op, custom_ops
 from augsearch.policy.policy import Policy, Step
-from augsearch.policy.primitives import Warp
 from augsearch.settings.search import SpaceSettings
 from augsearch.spaces.rules import Rules
 
@@ -79,7 +78,7 @@ class Space:
         graded = np.array([op.levels is not None for op in self.functions])[options]
         doses = fractions[..., PROBABILITY] * np.where(graded, fractions[..., MAGNITUDE], 1)
         each = np.einsum("no,nof->nf", doses, np.eye(len(self.functions))[options]) / self.settings.sub_policies
-        warps = np.array([isinstance(op.meaning(1), Warp) for op in self.functions])
+        warps = np.array([op.moves_pixels for op in self.functions])
         return np.column_stack([2 * each, each.sum(1), each @ warps, each @ ~warps])
 
     def shares(self, choices: np.ndarray) -> dict[str, float]:

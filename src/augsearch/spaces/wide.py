@@ -62,7 +62,7 @@ class WideSpace(Space):
     def _step(self, op: Op, probability: float, strength: float) -> Step:
         """Each image draws its magnitude, from the weakest up to the one chosen."""
         step = super()._step(op, probability, strength)
-        if op.levels is None:
+        if op.levels is None or op.name == "Shift":  # a shift is drawn within its magnitude already
             return step
         return dataclasses.replace(step, magnitude=(op.levels[0], step.magnitude))  # type: ignore[arg-type]
 

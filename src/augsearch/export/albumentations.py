@@ -1,0 +1,173 @@
+"""A pipeline for `albumentations.load`. That admits only the library's own transforms, so not all is exact."""
+
+import itertools
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from augsearch.augment.plan import KIND, XX, Program
+from augsearch.policy.policy import Policy, Step
+from augsearch.policy.primitives import Kind, Primitive, Tone, Warp
+
+Node = dict[str, Any]
+
+_DRAWS = 512  # of the merged always-on warp
+_APART = "resampled on its own, not merged with the other warps"
+_FLIPS = {Warp(xx=-1): "HorizontalFlip", Warp(yy=-1): "VerticalFlip"}
+_JITTERED = {Kind.BLEND_BLACK: "brightness", Kind.BLEND_MEAN: "contrast", Kind.BLEND_GREY: "saturation"}
+_CAVEATS = {
+    Kind.BLEND_SMOOTH: "Albumentations also changes the outermost pixels, and softens with a Gaussian kernel",
+    Kind.AUTOCONTRAST: "Albumentations ignores level 255 when it looks for the brightest pixel",
+    Kind.EQUALIZE: "Albumentations counts each level's own pixels too, which brightens by a few levels",
+    Kind.HUE: "Albumentations turns the hue in steps of 2 degrees",
+    Kind.ERASE: "Albumentations keeps the square wholly inside the image",
+}
+
+
+def _node(name: str, p: float = 1.0, **arguments: Any) -> Node:
+    return {"__class_fullname__": name, "p": p, **arguments}
+
+
+def _both(value: float) -> list[float]:
+    return [round(value, 7) if abs(value) >= 1e-4 else 0] * 2  # YAML would read 1e-05 as text
+
+
+def _one_of(nodes: Sequence[Node], p: float = 1.0) -> Node:
+    """Equally likely nodes, each written once."""
+    counts = Counter(map(json.dumps, nodes))
+    if len(counts) == 1:
+        return nodes[0] | {"p": p}
+    return _node("OneOf", p, transforms=[json.loads(node) | {"p": n / len(nodes)} for node, n in counts.items()])
+
+
+class _Translator:
+    def __init__(self, policy: Policy, height: int, width: int) -> None:
+        self.policy, self.height, self.width = policy, height, width
+        self.notes: dict[str, dict[str, None]] = {}  # reason -> functions
+        self._sized = f"it is set in pixels, for images of {height}x{width}; --size changes that"
+        # OpenCV's codes: nearest 0 and linear 1; constant 0 and reflect 2.
+        border = {"border_mode": 2} if policy.fill == "reflect" else {"border_mode": 0, "fill": policy.fill}
+        self._resampling = {"interpolation": int(policy.interpolation == "bilinear"), **border}
+
+    def note(self, step: Step, reason: str) -> None:
+        self.notes.setdefault(reason, {})[step.function] = None
+
+    def _tone(self, step: Step, tone: Tone) -> Node:
+        kind, amount = tone
+        if kind in _CAVEATS:
+            self.note(step, _CAVEATS[kind])
+        if kind in _JITTERED or kind == Kind.HUE:
+            neutral = {name: _both(1) for name in _JITTERED.values()} | {"hue": _both(0)}
+            return _node("ColorJitter", 1.0, **neutral | {_JITTERED.get(kind, "hue"): _both(amount)})
+        if kind == Kind.BLEND_SMOOTH and amount >= 1:
+            return _node("Sharpen", alpha=_both((amount - 1) / 13), lightness=_both(1), method="kernel")
+        if kind == Kind.BLEND_SMOOTH:  # the Gaussian that takes as much from the neighbours
+            edge = 3 * (1 - amount) / 13
+            sigma = (2 * math.log((1 - 2 * edge) / edge)) ** -0.5
+            return _node("GaussianBlur", blur_limit=[3, 3], sigma_limit=_both(sigma))
+        if kind == Kind.BLUR and amount > 0:
+            self.note(step, self._sized)
+            sigma = amount * min(self.height, self.width)
+            return _node("GaussianBlur", blur_limit=_both(2 * math.ceil(3 * sigma) + 1), sigma_limit=_both(sigma))
+        if kind == Kind.ERASE and amount > 0:
+            shorter, fill = min(self.height, self.width), self.policy.fill
+            sides = {f"hole_{n}_range": _both(amount * shorter / getattr(self, n)) for n in ("height", "width")}
+            return _node("CoarseDropout", 1.0, num_holes_range=[1, 1], fill=128 if fill == "reflect" else fill, **sides)
+        if kind == Kind.POSTERIZE and amount == 0:
+            return self._tone(step, Tone(Kind.BLEND_BLACK, 0))
+        simple = {
+            Kind.SOLARIZE: _node("Solarize", threshold_range=_both(max(amount - 0.5, 0) / 255)),
+            Kind.POSTERIZE: _node("Posterize", num_bits=_both(amount)) if amount < 8 else _node("NoOp"),
+            Kind.AUTOCONTRAST: _node("AutoContrast", method="pil"),
+            Kind.EQUALIZE: _node("Equalize", mode="pil"),
+            Kind.GAMMA: _node("RandomGamma", gamma_limit=_both(100 * amount)),
+            Kind.NOISE: _node("GaussNoise", std_range=_both(amount)),
+        }
+        return simple.get(kind, _node("NoOp"))
+
+    def _affine(self, reads: np.ndarray, move_x: float, move_y: float) -> Node:
+        """`reads` says where a pixel comes from. Theirs says where it goes, as shear @ rotation @ scale."""
+        (a, b), (c, d) = np.linalg.inv(reads).tolist()
+        if abs(a * b + c * d) < 1e-7:  # the axes stay at right angles
+            scale, angle, shear = (math.hypot(a, c), (a * d - b * c) / math.hypot(a, c)), math.atan2(-c, a), (0, 0)
+        else:
+            scale, angle, shear = (a, d), 0, (b / d, c / a)
+        return _node(
+            "Affine",
+            1.0,
+            scale={"x": _both(scale[0]), "y": _both(scale[1])},
+            rotate=_both(math.degrees(angle)),
+            shear={axis: _both(-math.degrees(math.atan(slope))) for axis, slope in zip("xy", shear, strict=True)},
+            # Both libraries cut a move to whole pixels.
+            translate_percent={"x": _both(move_x * (1 + 1e-5)), "y": _both(move_y * (1 + 1e-5))},
+            **self._resampling,
+        )
+
+    def _offset(self, reads: np.ndarray, offset: np.ndarray) -> Node:
+        x, y = np.rint(-np.linalg.solve(reads, offset)).tolist()
+        return self._affine(reads, x / self.width, y / self.height)
+
+    def _warp(self, step: Step, warp: Warp) -> Node:
+        reads, size = np.reshape(warp[:4], (2, 2)), np.array([self.width, self.height])
+        if warp in _FLIPS:
+            return _node(_FLIPS[warp])
+        if warp.jitter:
+            self.note(step, self._sized)
+            x, y = (int(warp.jitter * side + 0.5) for side in size)
+            return _node("Affine", 1.0, translate_px={"x": [-x, x], "y": [-y, y]}, **self._resampling)
+        if warp.elastic:
+            self.note(step, "Albumentations bends by blurred noise, here of like size and smoothness")
+            self.note(step, self._sized)
+            # It divides white noise by its largest value, then blurs it.
+            sigma, largest = size.min() / 8, math.sqrt(2 * math.log(2 * size.prod())) - 0.2
+            alpha = warp.elastic * size.min() * 2 * math.sqrt(math.pi) * sigma * largest
+            return _node("ElasticTransform", 1.0, alpha=alpha, sigma=max(sigma, 1), **self._resampling)
+        if warp.corner:
+            self.note(step, "Albumentations shears about the centre, so the image may sit half a pixel off")
+            return self._offset(reads, (reads @ size - size) / 2)
+        return self._affine(reads, warp.move_x, warp.move_y)
+
+    def step(self, step: Step) -> Node:
+        def outcome(primitive: Primitive) -> Node:
+            return self._warp(step, primitive) if isinstance(primitive, Warp) else self._tone(step, primitive)
+
+        return _one_of([outcome(primitive) for primitive in step.outcomes()], step.probability)
+
+    def merged(self, steps: list[Step]) -> list[Node]:
+        """Always-on warps with as few resamplings as the library allows."""
+        turns = list(itertools.takewhile(lambda step: step.magnitude is None, steps))
+        bends = [step for step in steps if step.op.meaning(1).elastic]  # type: ignore[union-attr]
+        affine = [step for step in steps[len(turns) :] if step not in bends]
+        nodes = [self.step(step) for step in affine] if len(affine) < 2 else []
+        if len(affine) > 1:
+            for step in affine:
+                self.note(step, f"merged into one of {_DRAWS} warps drawn in advance, at whole-pixel offsets")
+            plan = Program(Policy(always=tuple(affine), merge_warps=True)).draw(_DRAWS, self.height, self.width, 0)
+            matrices = [row[XX : XX + 6].reshape(2, 3).astype(float) if row[KIND] else np.eye(2, 3) for row in plan[:, 0]]
+            nodes = [_one_of([self._offset(matrix[:, :2], matrix[:, 2]) for matrix in matrices])]
+        for step in bends if len(steps) > len(turns) + 1 else ():
+            self.note(step, _APART)
+        return [*map(self.step, turns), *nodes, *map(self.step, bends)]
+
+
+def pipeline(policy: Policy, height: int, width: int) -> tuple[str, list[str]]:
+    """JSON, which is also YAML, and the notes on what is not exact."""
+    translator = _Translator(policy, height, width)
+    always = [step for step in policy.always if step.probability]
+    merged = [step for step in always if policy.merge_warps and step.op.moves_pixels]
+    nodes = translator.merged(merged) + [translator.step(step) for step in always if step not in merged]
+    branches = []
+    for sub_policy in policy.sub_policies:
+        steps = [step for step in sub_policy if step.probability]
+        for step in steps:
+            if policy.merge_warps and step.op.moves_pixels:
+                translator.note(step, _APART)
+        branches.append(_node("Sequential", transforms=list(map(translator.step, steps)) or [_node("NoOp")]))
+    nodes += [_one_of(branches)] * policy.picks if branches else []
+    document = {"__version__": "2.0.8", "transform": _node("Compose", transforms=nodes or [_node("NoOp")])}
+    notes = [f"{', '.join(functions)}: {reason}." for reason, functions in translator.notes.items()]
+    return json.dumps(document, indent=1) + "\n", notes

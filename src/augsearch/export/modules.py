@@ -1,0 +1,47 @@
+"""Python modules for torchvision and Kornia. They hold numbers and our own source, and no text of the user's."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from augsearch.augment.plan import WAVES
+from augsearch.policy import meanings
+from augsearch.policy.policy import RANGE_STEPS, Policy, Step
+from augsearch.policy.primitives import Tone, Warp
+
+
+def _with_helpers(functions: list[Callable[..., Any]]) -> list[Callable[..., Any]]:
+    called = [getattr(meanings, name, None) for function in functions for name in function.__code__.co_names]
+    return list(dict.fromkeys([*filter(inspect.isfunction, called), *functions]))
+
+
+def _written(step: Step) -> str:
+    parts = [step.op.meaning.__name__, f"probability={step.probability!r}"]
+    if step.magnitude is not None:
+        parts.append(f"magnitude={step.magnitude!r}")
+    if step.op.signs != (1,):
+        parts.append(f"signs={step.op.signs!r}")
+    return f"Step({', '.join(parts)})"
+
+
+def source(policy: Policy, target: str) -> str:
+    environment = Environment(
+        loader=PackageLoader("augsearch.export"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"written": _written, "source": inspect.getsource, "repr": repr}
+    functions = list(dict.fromkeys(step.op.meaning for step in policy.steps()))
+    tones = [outcome for outcome in (function(1) for function in functions) if isinstance(outcome, Tone)]
+    return environment.get_template(f"{target}.py.jinja").render(
+        policy=policy,
+        functions=_with_helpers(functions),
+        kinds=sorted({tone.kind.name for tone in tones}),
+        primitives=(Tone, Warp),
+        range_steps=RANGE_STEPS,
+        waves=WAVES,
+    )

@@ -1,0 +1,37 @@
+"""From a policy file to an exported file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from augsearch.errors import InputError
+from augsearch.export import albumentations, modules
+from augsearch.files import write_text
+from augsearch.policy.policy import Policy
+from augsearch.runs.folder import RunFolder
+
+
+def export(policy_file: Path, target: str, output: Path, size: Sequence[int] | None = None) -> list[str]:
+    """Returns a note for each way in which the result differs from the policy."""
+    policy = Policy.load(policy_file)
+    if output.exists() and output.samefile(policy_file):
+        raise InputError(f"{output} is the policy itself. Choose another name for the export.")
+    if size and min(size) < 1:
+        raise InputError("--size needs a height and a width of at least 1.")
+    for step in policy.steps():
+        if step.op.function:
+            raise InputError(f"{step.function} is your own function, so it cannot be exported.")
+    if target == "albumentations":
+        home = RunFolder(policy_file.parent)
+        height, width = size or (home.read("run.json")["data"]["shape"][1:] if home.started else (32, 32))
+        text, notes = albumentations.pipeline(policy, height, width)
+    else:
+        text, notes = modules.source(policy, target), []
+    if policy.scale:
+        low, high = policy.scale.low, policy.scale.high
+        notes.append(f"the export does not scale your data. Map {low:g} to black and {high:g} to white first.")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        write_text(output, text)
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}.") from None
+    return notes

@@ -1,0 +1,117 @@
+import runpy
+import subprocess
+import sys
+
+import albumentations
+import numpy as np
+import pytest
+import torch
+from pictures import photo
+from PIL import Image
+from strategies import BUILT_IN
+
+from augsearch import InputError, Policy, PolicyTransform, Step
+from augsearch.export.write import export
+from augsearch.policy.ops import OPS
+from augsearch.policy.recipes import RECIPES
+from augsearch.policy.scale import Scale
+
+TARGETS = ["torchvision", "kornia", "albumentations"]
+RANDOM_FIELDS = {"Noise", "Elastic", "Cutout"}
+# The largest mean difference in levels, for the steps that the export to Albumentations calls inexact.
+INEXACT = {"ShearX": 12, "ShearY": 12, "Sharpness": 1, "Hue": 2.5, "AutoContrast": 1, "Equalize": 3, "Shift": 0, "Blur": 1}
+
+
+def exported(policy, target, folder, size=(32, 32)):
+    """The exported transform as a function of one uint8 tensor, and the export's notes."""
+    policy.save(folder / "policy.json")
+    notes = export(folder / "policy.json", target, folder / "exported", size)
+    if target == "albumentations":
+        pipeline = albumentations.load(folder / "exported")
+        pipeline.set_random_seed(0)
+        return lambda x: torch.tensor(pipeline(image=x.permute(1, 2, 0).numpy().copy())["image"]).permute(2, 0, 1), notes
+    transform = runpy.run_path(folder / "exported")["transform"]
+    return transform if target == "torchvision" else lambda x: (transform(x / 255) * 255).round(), notes
+
+
+def both(policy, function, image, count):
+    torch.manual_seed(0)
+    ours = PolicyTransform(policy)(image.expand(4 * count, *image.shape)).float()
+    return ours, torch.stack([function(image) for _ in range(count)]).float()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - RANDOM_FIELDS))
+def test_each_function_does_what_the_engine_does(target, name, tmp_path):
+    looks = [((3, 32, 32), "nearest", 0), ((1, 24, 40), "bilinear", "reflect"), ((3, 30, 20), "bilinear", 128)]
+    for shape, interpolation, fill in looks:
+        magnitude = 0.04 if name == "Shift" else OPS[name].magnitude(7 / 9)
+        policy = Policy([[Step(name, 1, magnitude)]], interpolation=interpolation, fill=fill)
+        function, notes = exported(policy, target, tmp_path, shape[1:])
+        ours, theirs = both(policy, function, photo(*shape), 64 if name == "Shift" else 16)
+        differences = (theirs[:, None] - ours.unique(dim=0)).abs().flatten(2)
+        assert bool(notes) == (target == "albumentations" and name in INEXACT)
+        if notes:
+            assert all(name in note for note in notes)
+            gaps, allowed = differences.mean(2), INEXACT[name]
+        else:
+            gaps, allowed = (differences > 2).float().mean(2), 0.03  # rounding ties
+        assert gaps.amin(1).max() <= allowed, shape
+        assert gaps.amin(0).max() <= allowed, "every outcome is drawn"
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", sorted(RANDOM_FIELDS))
+def test_random_fields_are_as_strong_as_the_engines(target, name, tmp_path):
+    policy = Policy(always=[Step(name, 1, OPS[name].magnitude(0.4))], interpolation="bilinear", fill="reflect")
+    function, notes = exported(policy, target, tmp_path)
+    image = photo()
+    ours, theirs = both(policy, function, image, 200)
+    assert (theirs - image).abs().mean().item() == pytest.approx((ours - image).abs().mean().item(), rel=0.3 if notes else 0.12)
+
+
+WIDE = Policy(
+    [[Step("Brightness", 0.6, (0, 0.5)), Step("Rotate", 0.5, (0, 10))], [Step("Invert", 0.2)], []],
+    [Step("HorizontalFlip", 0.5), Step("Shift", 1, 0.1), Step("Zoom", 0.75, (0, 0.3)), Step("Shear", 1, (0, 0.2))],
+    interpolation="bilinear",
+    fill="reflect",
+    merge_warps=True,
+)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("policy", [WIDE, Policy.preset("flip_crop_randaugment"), Policy.preset("trivialaugment")])
+def test_whole_policies_have_the_engines_distribution(target, policy, tmp_path):
+    ours, theirs = both(policy, exported(policy, target, tmp_path)[0], photo(), 500)
+    assert (ours.mean(0) - theirs.mean(0)).abs().mean() < 5
+    assert (ours.std(0) - theirs.std(0)).abs().mean() < 4
+
+
+def test_merged_warps_compose_in_the_engines_order(tmp_path):
+    steps = [Step("Shear", 1, 0.3), Step("Invert"), Step("Stretch", 1, 0.4), Step("TranslateX", 1, 0.2)]
+    policy = Policy(always=steps, interpolation="bilinear", merge_warps=True)
+    ours, theirs = both(policy, exported(policy, "torchvision", tmp_path)[0], photo(), 32)
+    assert (theirs[:, None] - ours).abs().flatten(2).amax(2).amin(1).max() <= 1
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_recipe_exports_and_takes_pil_images(name, tmp_path):
+    transform, _ = exported(Policy.preset(name), "torchvision", tmp_path)
+    result = transform(Image.fromarray(np.full((9, 7), 80, np.uint8)))
+    assert (result.mode, result.size) == ("L", (7, 9))
+
+
+def test_the_module_runs_without_augsearch(tmp_path):
+    exported(WIDE, "torchvision", tmp_path)
+    code = "import sys, runpy, torch; sys.modules['augsearch'] = None\n"
+    code += "print(runpy.run_path('exported')['transform'](torch.rand(2, 3, 8, 8)).shape)"
+    output = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert "[2, 3, 8, 8]" in output.stdout, output.stderr
+
+
+def test_what_cannot_be_exported_is_named(tmp_path, own_function):
+    with pytest.raises(InputError, match=own_function):
+        exported(Policy(always=[Step(own_function, 1, 5)]), "kornia", tmp_path)
+    assert "4095" in exported(Policy(scale=Scale(0, 4095, False)), "torchvision", tmp_path)[1][0]
+    with pytest.raises(InputError, match="policy itself"):
+        export(tmp_path / "policy.json", "albumentations", tmp_path / "policy.json")
