@@ -30,7 +30,7 @@ def exported(policy, target, folder, size=(32, 32)):
         pipeline = albumentations.load(folder / "exported")
         pipeline.set_random_seed(0)
         return lambda x: torch.tensor(pipeline(image=x.permute(1, 2, 0).numpy().copy())["image"]).permute(2, 0, 1), notes
-    transform = runpy.run_path(folder / "exported")["transform"]
+    transform = runpy.run_path(str(folder / "exported"))["transform"]
     return transform if target == "torchvision" else lambda x: (transform(x / 255) * 255).round(), notes
 
 

@@ -122,9 +122,9 @@ class _Translator:
         if warp.elastic:
             self.note(step, "Albumentations bends by blurred noise, here of like size and smoothness")
             self.note(step, self._sized)
-            # It divides white noise by its largest value, then blurs it.
+            # It divides white noise by its largest value, then blurs it. 0.75 offsets its repeated borders.
             sigma, largest = size.min() / 8, math.sqrt(2 * math.log(2 * size.prod())) - 0.2
-            alpha = warp.elastic * size.min() * 2 * math.sqrt(math.pi) * sigma * largest
+            alpha = 0.75 * warp.elastic * size.min() * 2 * math.sqrt(math.pi) * sigma * largest
             return _node("ElasticTransform", 1.0, alpha=alpha, sigma=max(sigma, 1), **self._resampling)
         if warp.corner:
             self.note(step, "Albumentations shears about the centre, so the image may sit half a pixel off")

@@ -73,7 +73,7 @@ _ALWAYS_ON = [
     Op("HorizontalFlip", "flip left to right", meanings.horizontal_flip),
     Op("VerticalFlip", "flip upside down", meanings.vertical_flip),
     Op("QuarterTurn", "turn by 90°, 180° or 270°", meanings.quarter_turn, signs=(1, 2, 3)),
-    Op("Shift", "shift by {} of each side", meanings.shift, (0, 9 / 32)),
+    Op("Shift", "shift by at most {} of each side", meanings.shift, (0, 9 / 32)),
     _signed("Zoom", "zoom in or out by {}", meanings.zoom, (0, 0.45), (0, 9)),
     _signed("Stretch", "change the aspect ratio by {}", meanings.stretch, (0, 0.63), (0, 9)),
     _signed("Shear", "slant by {}", meanings.shear, (0, 0.45), (0, 2)),

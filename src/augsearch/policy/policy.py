@@ -57,6 +57,13 @@ class Step:
     def op(self) -> Op:
         return find_op(self.function)
 
+    @property
+    def idle(self) -> bool:
+        """Whether it never changes an image. Solarize at its weakest still inverts white."""
+        op = self.op
+        weakest = op.levels and self.magnitude == op.levels[0] and op.name != "Solarize" and not op.function
+        return bool(weakest or not self.probability)
+
     def magnitudes(self) -> list[float]:
         """The equally likely magnitudes, before the sign; 1 stands in where the function takes none."""
         if isinstance(self.magnitude, tuple):
@@ -187,7 +194,7 @@ class Policy:
 
     def __str__(self) -> str:
         def words(steps: tuple[Step, ...]) -> list[str]:
-            return [str(step) for step in steps if step.probability > 0]
+            return [str(step) for step in steps if not step.idle]
 
         lines = []
         if words(self.always):

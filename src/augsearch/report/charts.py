@@ -78,6 +78,9 @@ def progress(runs: Mapping[str, tuple[Sequence[int], Sequence[float]]]) -> Figur
         if len(runs) == 1:
             axes.scatter(ids, rewards, s=9, color=_UNSURE, alpha=0.5, linewidths=0, rasterized=True, label="trial")
     axes.set(xlabel="trial", ylabel="reward on validation")
+    lowest, low, high = np.quantile(np.concatenate([rewards for _, rewards in runs.values()]), [0, 0.15, 1])
+    if 0 < high - low < low - lowest:
+        axes.set(ylim=(2 * low - high, high + (high - low) / 10), xlabel="trial (the worst are below the chart)")
     if len(runs) <= 10:
         axes.legend(frameon=False, loc="lower right")
     return figure

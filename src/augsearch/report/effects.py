@@ -34,7 +34,12 @@ def effects(trials: Sequence[Counter[str]], rewards: Sequence[float]) -> dict[st
     if len(trials) < FEWEST_TRIALS or not names or not spread:
         return {}
     table /= table.sum(0) / np.count_nonzero(table, axis=0)
-    fit = BayesianRidge().fit(table, np.divide(rewards, spread))
+    scores = np.divide(rewards, spread)
+    # Ruinous policies scatter far more than good ones, and would otherwise widen every interval.
+    guesses = BayesianRidge().fit(table, scores).predict(table)
+    shortfall = np.maximum(np.median(guesses) - guesses, 0)
+    weights = 1 / (np.abs(scores - np.median(scores)).clip(min=1e-3).mean() + shortfall) ** 2
+    fit = BayesianRidge().fit(table, scores, weights / weights.mean())
     means, margins = fit.coef_ * spread, 1.96 * np.sqrt(np.diag(fit.sigma_)) * spread
     return {
         names[i]: {"difference": means[i], "interval": [means[i] - margins[i], means[i] + margins[i]]}

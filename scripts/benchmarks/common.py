@@ -1,0 +1,71 @@
+"""What the benchmarks share: timing, tables and runs of the command."""
+
+import json
+import platform
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from augsearch.cores import usable_cores
+from augsearch.report.console import table
+
+COMMAND = [sys.executable, "-m", "augsearch"]
+
+
+def machine() -> str:
+    gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
+    kind = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
+    return f"{usable_cores()} cores ({kind}){gpu}, torch {torch.__version__}"
+
+
+def show(title: str, rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n{title}\n{table(rows)}", flush=True)
+
+
+def rates(calls: Mapping[str, Callable[[], object]], seconds: float = 0.15, turns: int = 5) -> dict[str, float]:
+    """Calls per second: the median of several turns, interleaved so that drift hits all alike."""
+    measured: dict[str, list[float]] = {name: [] for name in calls}
+    for turn in range(turns + 1):
+        for name, call in calls.items():
+            start, count = time.perf_counter(), 0
+            while count < 1 or time.perf_counter() - start < seconds:
+                call()
+                count += 1
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
+            if turn:  # the first warms up
+                measured[name].append(count / (time.perf_counter() - start))
+    return {name: statistics.median(values) for name, values in measured.items()}
+
+
+def timed(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def command(*arguments: object, check: bool = True) -> float:
+    """Seconds that one run of the command takes."""
+    start = time.perf_counter()
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False)
+    if check and done.returncode:
+        raise RuntimeError(done.stderr)
+    return time.perf_counter() - start
+
+
+def launch(*arguments: object) -> subprocess.Popen[bytes]:
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def count_lines(path: Path) -> int:
+    return path.read_bytes().count(b"\n") if path.exists() else 0
