@@ -1,6 +1,7 @@
 """Augmentation beside torchvision, timm, Albumentations and Kornia, on one thread and the same policy."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -66,7 +67,7 @@ def timm_cifar(channels: int) -> Any:
 
 
 def each(transform: Callable[[Any], object], images: Any) -> Callable[[], object]:
-    return lambda: [transform(image) for image in images]
+    return lambda: deque(map(transform, images), maxlen=0)
 
 
 def compare(ours: Policy, peers: Callable[..., dict[str, Any]], title: str) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from augsearch.augment.batch import run_plan
 from augsearch.augment.cpu import apply as cpu
-from augsearch.augment.cpu.layout import join_rgb, split_rgb
+from augsearch.augment.cpu.layout import join_rgb, join_words, split_rgb, split_words
 from augsearch.augment.plan import KIND
 from augsearch.errors import InputError
 from augsearch.policy.ops import Op
@@ -23,8 +23,8 @@ _ROUNDING = 1e-3  # resizing a float image can overshoot its range by this much
 def measure(image: AnyImage) -> tuple[int, int, int]:
     """How many images this is, and their height and width."""
     if isinstance(image, Image.Image):
-        return 1, image.height, image.width
-    shape = image.shape
+        return 1, *image.size[::-1]
+    shape = tuple(image.shape)
     if isinstance(image, Tensor):
         layout, (height, width), channels = "(C, H, W)", (0, 0, *shape)[-2:], (1, 1, 1, *shape)[-3]
         swapped = width in (1, 3) and channels > 4
@@ -65,13 +65,17 @@ class Painter:
         return planes
 
     def _tensor(self, image: Tensor, plan: np.ndarray) -> Tensor:
-        shape = image.shape
-        batch_shape = (1,) * (4 - len(shape)) + tuple(shape)
+        shape = tuple(image.shape)
+        batch_shape = (1,) * (4 - len(shape)) + shape
         if image.dtype == torch.uint8 and image.is_cpu:
             # Through NumPy, whose calls cost a fraction of torch's. Decoders return interleaved memory.
             source = image.numpy().reshape(batch_shape)
-            planes = source.copy() if source.flags.c_contiguous else self._split(source.transpose(0, 2, 3, 1))
-            return torch.from_numpy(self._planes(planes, plan).reshape(shape))
+            if source.flags.c_contiguous and not self.functions:
+                planes = np.empty(batch_shape, np.uint8)
+                cpu.apply(planes, plan, source)
+            else:
+                planes = self._planes(self._split(source.transpose(0, 2, 3, 1)), plan)
+            return torch.from_numpy(planes.reshape(shape))
         batch = image.detach().reshape(batch_shape)
         if image.dtype == torch.uint8:
             batch = batch.clone(memory_format=torch.contiguous_format)
@@ -120,11 +124,16 @@ class Painter:
 
     def _pil(self, image: Image.Image, plan: np.ndarray) -> Image.Image:
         mode = image.mode
-        if not plan.shape[1] or plan[0, 0, KIND] == Kind.NOTHING:
+        if not plan.shape[1] or not plan.item(0, 0, KIND):
             return image.copy()
-        if mode in ("RGB", "L"):
-            pixels = np.frombuffer(image.tobytes(), np.uint8).reshape(image.height, image.width, -1)
-            return Image.frombytes(mode, image.size, self._array(pixels, plan).data)
+        size = width, height = image.size
+        if mode == "L":
+            planes = np.ndarray((1, 1, height, width), np.uint8, bytearray(image.tobytes()))
+            return Image.frombytes(mode, size, self._planes(planes, plan).data)
+        if mode == "RGB":
+            planes = np.empty((1, 3, height, width), np.uint8)
+            split_words(image.tobytes("raw", "RGBX"), planes)
+            return Image.frombytes(mode, size, join_words(self._planes(planes, plan)), "raw", "RGBX")
         if mode in ("RGBA", "LA"):
             result = self._pil(image.convert(mode[:-1]), plan)
             result.putalpha(Painter((), None)._pil(image.getchannel("A"), _only_warps(plan)))

@@ -1,6 +1,7 @@
 """The transform that users put in their own training."""
 
 import os
+import threading
 from typing import Any
 
 import cloudpickle
@@ -14,6 +15,18 @@ from augsearch.augment.images import Painter, measure
 from augsearch.augment.plan import Program
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
+
+
+class _Seed(threading.local):
+    """Somewhere to draw a seed into. Making a tensor for it would take a tenth of a small image's time."""
+
+    def __init__(self) -> None:
+        with torch.inference_mode(False):
+            self.tensor = torch.zeros((), dtype=torch.int64, device="cpu")
+
+
+_SEED = _Seed()
+_PLAIN = (Image.Image, np.ndarray)
 
 
 class PolicyTransform(torch.nn.Module):
@@ -33,13 +46,12 @@ class PolicyTransform(torch.nn.Module):
 
     def forward(self, *inputs: Any) -> Any:
         sample = inputs[0] if len(inputs) == 1 else inputs
-        if type(sample) is Tensor or isinstance(sample, Image.Image | np.ndarray):
+        if type(sample) is Tensor or isinstance(sample, _PLAIN):
             return self._paint(sample, self._draw(*measure(sample)))
         return self._sample(sample)
 
     def _draw(self, count: int, height: int, width: int) -> np.ndarray:
-        seed = torch.empty((), dtype=torch.int64, device="cpu").random_().item()
-        return self._program.draw(count, height, width, int(seed))
+        return self._program.draw(count, height, width, _SEED.tensor.random_().item())  # type: ignore[arg-type]
 
     def _sample(self, sample: Any) -> Any:
         """Any nesting of an image and its targets. Labels and all else pass through."""

@@ -9,9 +9,9 @@ from augsearch.jit import kernel, part
 from augsearch.policy.primitives import Kind
 
 
-def apply(images: np.ndarray, plan: np.ndarray) -> None:
-    """Change a C-contiguous uint8 batch (N, C, H, W) in place."""
-    _apply(images, plan, NORMALS)
+def apply(images: np.ndarray, plan: np.ndarray, source: np.ndarray | None = None) -> None:
+    """Change a C-contiguous uint8 batch (N, C, H, W) in place, or fill it from `source` and change that."""
+    _apply(images, images[:0] if source is None else source, plan, NORMALS)
 
 
 @part
@@ -54,12 +54,14 @@ def _tone(
 
 
 @kernel
-def _apply(images: np.ndarray, plan: np.ndarray, normals: np.ndarray) -> None:
+def _apply(images: np.ndarray, source: np.ndarray, plan: np.ndarray, normals: np.ndarray) -> None:
     count, channels, height, width = images.shape
     spare, counts = np.empty(max(height * width, 256), np.uint8), np.empty(256, np.int32)
     work, prepared = warps.workspace(0, 0), False  # filled by the first warp that needs it
     for index in range(count):
         image = images[index]
+        if len(source):
+            filters.copy(source[index].reshape(-1), image.reshape(-1))
         for slot in range(plan.shape[1]):
             row = plan[index, slot]
             if row[KIND] == Kind.NOTHING.value:

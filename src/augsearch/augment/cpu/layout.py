@@ -21,3 +21,21 @@ def join_rgb(planes: np.ndarray, pixels: np.ndarray) -> None:
         red, green, blue = source[0], source[1], source[2]
         for i in range(len(red)):
             target[3 * i], target[3 * i + 1], target[3 * i + 2] = red[i], green[i], blue[i]
+
+
+@kernel
+def split_words(content: bytes, planes: np.ndarray) -> None:
+    """From Pillow's own layout, RGBX, which it copies out three times faster than RGB."""
+    source, target = np.frombuffer(content, np.uint32), planes.reshape(3, -1)
+    red, green, blue = target[0], target[1], target[2]
+    for i in range(len(red)):
+        red[i], green[i], blue[i] = source[i], source[i] >> 8, source[i] >> 16
+
+
+@kernel
+def join_words(planes: np.ndarray) -> np.ndarray:
+    source = planes.reshape(3, -1)
+    red, green, blue, target = source[0], source[1], source[2], np.empty(source.shape[1], np.uint32)
+    for i in range(len(red)):
+        target[i] = red[i] | green[i] << 8 | blue[i] << 16 | 0xFF000000
+    return target

@@ -14,6 +14,7 @@ from augsearch.jit import exact_part, part
 
 # Sources are copied into a frame of fill, one pixel wide before and two after, so no read needs a check.
 FRAME = 3
+_BAND = 1024  # pixels worked on at once, so that their coordinates stay in the first-level cache
 
 
 @intrinsic
@@ -22,23 +23,23 @@ def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @exact_part
-def _affine(out: np.ndarray, xs: np.ndarray, ys: np.ndarray, matrix: np.ndarray, side: int) -> None:
+def _affine(out: np.ndarray, xs: np.ndarray, ys: np.ndarray, top: f32, matrix: np.ndarray, side: int) -> None:
     """One source coordinate of every pixel. Some shears put whole rows midway between two pixels, so this
     rounds in the same steps as torchvision's grid, and those ties fall the same way."""
     half = f32(side) / f32(2)
     along, down, offset = matrix[0] / half, matrix[1] / half, matrix[2] / half
     for i in range(len(out)):
-        out[i] = _fma(_fma(ys[i], down, xs[i] * along) + offset + f32(1), half, f32(-0.5))
+        out[i] = _fma(_fma(ys[i] + top, down, xs[i] * along) + offset + f32(1), half, f32(-0.5))
 
 
 @part
-def _bend(out: np.ndarray, weights: np.ndarray, amount: f32, across: np.ndarray, down: np.ndarray) -> None:
+def _bend(out: np.ndarray, weights: np.ndarray, amount: f32, across: np.ndarray, down: np.ndarray, top: int) -> None:
     width = across.shape[1]
-    for y in range(down.shape[1]):
+    for y in range(len(out) // width):
         line = out[y * width :]
         a = b = c = d = f32(0)
         for wave in range(WAVES):
-            gain, at = down[wave, y] * amount, wave * WAVES
+            gain, at = down[wave, top + y] * amount, wave * WAVES
             a, b = a + gain * weights[at], b + gain * weights[at + 1]
             c, d = c + gain * weights[at + 2], d + gain * weights[at + 3]
         for x in range(width):
@@ -59,15 +60,15 @@ def _cosines(side: int) -> np.ndarray:
 
 @part
 def workspace(height: int, width: int) -> tuple[np.ndarray, ...]:
-    """What all the warps of a batch share: the grid, the elastic waves and room to work in."""
-    grid = np.empty((4, height * width), f32)
-    for y in range(height):
+    """What all the warps of a batch share: the grid of one band of rows, the elastic waves and room to work."""
+    band = min(height, max(1, _BAND // max(width, 1)))
+    grid = np.empty((4, band * width), f32)
+    for y in range(band):
         xs, ys = grid[0, y * width :], grid[1, y * width :]
         for x in range(width):
             xs[x], ys[x] = f32(np.int32(x)) - f32(width - 1) / f32(2), y - (height - 1) / 2
-    framed = (height + FRAME) * (width + FRAME)
-    words = np.empty((3, framed), np.uint32)
-    return grid, _cosines(width), _cosines(height), words, np.empty(framed, np.uint8)
+    words, framed = np.empty((5, band * width), np.uint32), np.empty((height + FRAME) * (width + FRAME), np.uint32)
+    return grid, _cosines(width), _cosines(height), words, framed
 
 
 @part
@@ -103,9 +104,10 @@ def move_rows(plane: np.ndarray, row: np.ndarray, spare: np.ndarray) -> None:
         x0, y0, upwards = -x0, -y0, not upwards
     else:
         copy(values, spare)
-    fill = np.uint8(max(row[FILL], 0))
-    for i in range(len(values)):
-        values[i] = fill
+    if x0 or y0:
+        fill = np.uint8(row[FILL])
+        for i in range(len(values)):
+            values[i] = fill
     start, stop = max(0, -x0), min(width, width - x0)
     for y in range(height):
         source = (height - 1 - y if upwards else y) + y0
@@ -116,47 +118,73 @@ def move_rows(plane: np.ndarray, row: np.ndarray, spare: np.ndarray) -> None:
 
 
 @part
-def resample(image: np.ndarray, row: np.ndarray, normals: np.ndarray, work: Any) -> None:
-    channels, height, width = image.shape
-    grid, across, down, words, framed = work
-    xs, ys, places, quads, found = grid[2], grid[3], words[0], words[1], words[2]
-    _affine(xs, grid[0], grid[1], row[XX:], width)
-    _affine(ys, grid[0], grid[1], row[YX:], height)
-    if row[AMOUNT] > 0:
-        # Halved, since the mean square of a product of two cosines is 1/4, and there are 16.
-        _bend(xs, normals[int(row[DRAW]) :], row[AMOUNT] / f32(2), across, down)
-        _bend(ys, normals[int(row[DRAW]) + WAVES * WAVES :], row[AMOUNT] / f32(2), across, down)
-    _confine(xs, width, row[FILL] == REFLECT)
-    _confine(ys, height, row[FILL] == REFLECT)
+def _frame(planes: np.ndarray, fill: int, framed: np.ndarray) -> None:
+    """Up to four channels in one word, since scattered reads are what a warp costs."""
+    channels, height, width = planes.shape
+    pitch, word = width + FRAME, np.uint32(fill * 0x01010101)
+    last = channels - 1
+    a, b = planes[0].reshape(-1), planes[min(1, last)].reshape(-1)
+    c, d = planes[min(2, last)].reshape(-1), planes[min(3, last)].reshape(-1)
+    for x in range(pitch):
+        framed[x] = framed[(height + 1) * pitch + x] = framed[(height + 2) * pitch + x] = word
+    for y in range(height):
+        at, to = np.uint64(y * width), np.uint64((y + 1) * pitch + 1)
+        for x in range(width):
+            i = at + np.uint64(x)
+            framed[to + np.uint64(x)] = a[i] | b[i] << 8 | c[i] << 16 | d[i] << 24
+        start = (y + 1) * pitch
+        framed[start] = framed[start + width + 1] = framed[start + width + 2] = word
 
-    pitch, bilinear = np.int32(width + FRAME), row[BILINEAR] > 0
+
+@part
+def _read(planes: np.ndarray, start: int, xs: np.ndarray, ys: np.ndarray, bilinear: bool, work: Any) -> None:
+    """Fill a band of the planes, from pixel `start` on, with what the frame holds at (xs, ys)."""
+    words, framed, pitch = work[3], work[4], np.int32(planes.shape[2] + FRAME)
+    places, a, b, c, d = words[0], words[1], words[2], words[3], words[4]
     for i in range(len(xs)):
         x, y = (np.floor(xs[i]), np.floor(ys[i])) if bilinear else (np.rint(xs[i]), np.rint(ys[i]))
         places[i] = np.int32(y + f32(1)) * pitch + np.int32(x + f32(1))
         xs[i] -= x
         ys[i] -= y
-
-    fill = np.uint8(max(row[FILL], 0))
-    for i in range(len(framed)):
-        framed[i] = fill
-    for channel in range(channels):
-        values = image[channel].reshape(-1)
-        for y in range(height):
-            at, to = np.uint64(y * width), np.uint64((y + 1) * pitch + 1)
-            for x in range(width):
-                framed[to + np.uint64(x)] = values[at + np.uint64(x)]
+    if bilinear:
+        right, below, across = framed[1:], framed[pitch:], framed[pitch + 1 :]
+        for i in range(len(xs)):
+            place = places[i]
+            a[i], b[i], c[i], d[i] = framed[place], right[place], below[place], across[place]
+    else:
+        for i in range(len(xs)):
+            a[i] = framed[places[i]]
+    for channel in range(len(planes)):
+        values, bits = planes[channel].reshape(-1)[start:], 8 * (channel & 3)
         if not bilinear:
-            for i in range(len(values)):
-                values[i] = framed[places[i]]
+            for i in range(len(xs)):
+                values[i] = a[i] >> bits
             continue
-        # Scattered reads are the cost, so each pixel's four neighbours are packed into one word first.
-        lower = framed[pitch:]
-        for i in range(len(lower) - 1):
-            quads[i] = framed[i] | framed[i + 1] << 8 | lower[i] << 16 | lower[i + 1] << 24
-        for i in range(len(values)):
-            found[i] = quads[places[i]]
-        for i in range(len(values)):
-            a, b = f32(np.uint8(found[i])), f32(np.uint8(found[i] >> 8))
-            c, d = f32(np.uint8(found[i] >> 16)), f32(np.uint8(found[i] >> 24))
-            top, bottom = a + (b - a) * xs[i], c + (d - c) * xs[i]
+        for i in range(len(xs)):
+            p, q = f32(np.uint8(a[i] >> bits)), f32(np.uint8(b[i] >> bits))
+            r, s = f32(np.uint8(c[i] >> bits)), f32(np.uint8(d[i] >> bits))
+            top, bottom = p + (q - p) * xs[i], r + (s - r) * xs[i]
             values[i] = np.uint8(np.int32(top + (bottom - top) * ys[i] + f32(0.5)))
+
+
+@part
+def resample(image: np.ndarray, row: np.ndarray, normals: np.ndarray, work: Any) -> None:
+    channels, height, width = image.shape
+    grid, across, down = work[0], work[1], work[2]
+    band = grid.shape[1] // width
+    for first in range(0, channels, 4):
+        planes = image[first : first + 4]
+        _frame(planes, int(max(row[FILL], 0)), work[4])
+        for top in range(0, height, band):
+            count = min(band, height - top) * width
+            xs, ys = grid[2, :count], grid[3, :count]
+            _affine(xs, grid[0], grid[1], f32(top), row[XX:], width)
+            _affine(ys, grid[0], grid[1], f32(top), row[YX:], height)
+            if row[AMOUNT] > 0:
+                # Halved, since the mean square of a product of two cosines is 1/4, and there are 16.
+                amount, weights = row[AMOUNT] / f32(2), normals[int(row[DRAW]) :]
+                _bend(xs, weights, amount, across, down, top)
+                _bend(ys, weights[WAVES * WAVES :], amount, across, down, top)
+            _confine(xs, width, row[FILL] == REFLECT)
+            _confine(ys, height, row[FILL] == REFLECT)
+            _read(planes, top * width, xs, ys, row[BILINEAR] > 0, work)
