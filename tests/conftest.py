@@ -40,3 +40,11 @@ def own_function():
 
     register_op("Roll", lambda image, pixels: image.roll(int(pixels), 2), (0, 9), signed=True)
     return "Roll"
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, private_cache):
+    """The folder of a small, whole run. Copy it before changing it."""
+    from running import search
+
+    return search(tmp_path_factory.mktemp("finished") / "run").run_dir

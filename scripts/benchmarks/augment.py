@@ -71,7 +71,10 @@ def each(transform: Callable[[Any], object], images: Any) -> Callable[[], object
 
 
 def compare(ours: Policy, peers: Callable[..., dict[str, Any]], title: str) -> None:
-    rows: list[list[object]] = [["images", "fastest peer", "its images/s", "batch of 128", "one tensor", "one PIL image"]]
+    rows: list[list[object]] = [
+        ["images", "fastest peer", "its images/s", "batch of 128", "one tensor", "one PIL image"]
+    ]
+    rows[0].append("the same, where peers too start from PIL")
     transform = PolicyTransform(ours)
     for shape in SHAPES:
         batch = photos(128, *shape)
@@ -79,9 +82,17 @@ def compare(ours: Policy, peers: Callable[..., dict[str, Any]], title: str) -> N
         own = {"batch": partial(transform, batch), "tensor": each(transform, tensors), "pil": each(transform, pils)}
         speed = rates(own | peers(tensors, pils, [np.array(image) for image in pils]), turns=3)
         best = max(speed.keys() - own.keys(), key=speed.__getitem__)
-        ratios = [f"{speed[name] / speed[best]:.1f}x" for name in own]
+        from_pil = max(rate for name, rate in speed.items() if "PIL" in name)
+        ratios = [*(f"{speed[name] / speed[best]:.1f}x" for name in own), f"{speed['pil'] / from_pil:.1f}x"]
         rows.append(["x".join(map(str, shape)), best, f"{128 * speed[best]:,.0f}", *ratios])
     show(title, rows)
+
+
+def albumentations_calls(pipeline: Any, pils: list[Any], arrays: list[Any]) -> dict[str, Any]:
+    return {
+        "Albumentations": each(lambda array: pipeline(image=array), arrays),
+        "Albumentations (PIL)": each(lambda image: pipeline(image=np.array(image)), pils),
+    }
 
 
 def cifar_peers(tensors: list[Any], pils: list[Any], arrays: list[Any]) -> dict[str, Any]:
@@ -91,8 +102,8 @@ def cifar_peers(tensors: list[Any], pils: list[Any], arrays: list[Any]) -> dict[
     peers = {
         "torchvision (tensor)": each(CIFAR, tensors),
         "torchvision (PIL)": each(CIFAR, pils),
-        "timm": each(timm_cifar(len(tensors[0])), pils),
-        "Albumentations": each(lambda array: pipeline(image=array), arrays),
+        "timm (PIL)": each(timm_cifar(len(tensors[0])), pils),
+        **albumentations_calls(pipeline, pils, arrays),
     }
     if tensors[0].shape[0] == 3 and tensors[0].shape[1] <= 224:  # it needs RGB, and is far behind when large
         peers["Kornia"] = each(AutoAugment("cifar10"), [tensor[None] / 255 for tensor in tensors])
@@ -119,7 +130,7 @@ def wide_peers(tensors: list[Any], pils: list[Any], arrays: list[Any], elastic: 
     bend = [A.ElasticTransform(side, max(side / 8, 1), approximate=True, border_mode=2, p=1)] * elastic
     tones = A.OneOf([A.RandomBrightnessContrast(0.3, 0.3, p=1), A.RandomGamma((77, 130), p=0.7)], p=0.625)
     pipeline = A.Compose([A.HorizontalFlip(), warp, *bend, tones])
-    return {"Albumentations": each(lambda array: pipeline(image=array), arrays)}
+    return albumentations_calls(pipeline, pils, arrays)
 
 
 def single_functions() -> None:

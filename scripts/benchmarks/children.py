@@ -124,11 +124,18 @@ def run_on_cpu(scratch: Path) -> None:
     seconds = json.loads((scratch / "default" / "run.json").read_text())["seconds"]
     rows = [
         ("LeNet, plain loop", f"{plain:.1f} children/min", setting),
-        *((f"LeNet, space={s}", f"{rate:.0f} children/min", f"{rate / plain:.1f}x (target 5x)") for s, rate in lenet.items()),
+        *(
+            (f"LeNet, space={s}", f"{rate:.0f} children/min", f"{rate / plain:.1f}x (target 5x)")
+            for s, rate in lenet.items()
+        ),
         ("default search", f"{default:.0f} children/min", f"{images:,.0f} images/s"),
         ("  of bare steps with our kernels", f"{images / ours:.0%}", f"{ours:,.0f} images/s (target 85%)"),
         ("  of bare steps with torch's", f"{images / eager:.0%}", f"{eager:,.0f} images/s"),
-        ("  controller's share of the search", f"{seconds['controller'] / seconds['search']:.1%}", "(target under 10%)"),
+        (
+            "  controller's share of the search",
+            f"{seconds['controller'] / seconds['search']:.1%}",
+            "(target under 10%)",
+        ),
         ("two workers against one", f"{two / one:.2f}x", "(target 1.8x)"),
         ("Ray against local", f"{ray / default:.0%}", "(target 85%)"),
     ]
@@ -156,3 +163,8 @@ def rankings(scratch: Path, trials: int, *overrides: str) -> None:
     gap = np.abs(np.subtract(*rewards)).mean()
     rows = [("rank correlation", f"{spearmanr(*rewards).statistic:.3f}"), ("mean gap in reward", f"{gap:.4f}")]
     show(f"{trials} random policies, default precision and kernels against plain float32 {list(overrides)}", rows)
+
+
+def precision(scratch: Path) -> None:
+    rankings(scratch / "convnet", 32)
+    rankings(scratch / "wrn40_2", 12, "child=wrn40_2", "child.epochs=3", "data.val_size=1000")

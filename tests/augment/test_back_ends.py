@@ -102,8 +102,7 @@ def test_back_ends_agree_on_each_step_of_any_plan(back_end, policy, shape):
 def test_merged_warps_resample_once_and_land_where_separate_ones_do():
     steps = [Step("Invert"), Step("Rotate", 1, 20), Step("Zoom", 1, 0.1), Step("ShearY", 1, 0.1)]
     merged, separate = (
-        Policy(always=steps, interpolation="bilinear", fill="reflect", merge_warps=merge)
-        for merge in (True, False)
+        Policy(always=steps, interpolation="bilinear", fill="reflect", merge_warps=merge) for merge in (True, False)
     )
     assert np.count_nonzero(Program(merged).draw(1, 64, 64, 0)[0, :, KIND]) == 2
     ramp = (torch.arange(64)[:, None] * 3 + torch.arange(64)).to(torch.uint8)[None]

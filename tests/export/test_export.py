@@ -19,7 +19,16 @@ from augsearch.policy.scale import Scale
 TARGETS = ["torchvision", "kornia", "albumentations"]
 RANDOM_FIELDS = {"Noise", "Elastic", "Cutout"}
 # The largest mean difference in levels, for the steps that the export to Albumentations calls inexact.
-INEXACT = {"ShearX": 12, "ShearY": 12, "Sharpness": 1, "Hue": 2.5, "AutoContrast": 1, "Equalize": 3, "Shift": 0, "Blur": 1}
+INEXACT = {
+    "ShearX": 12,
+    "ShearY": 12,
+    "Sharpness": 1,
+    "Hue": 2.5,
+    "AutoContrast": 1,
+    "Equalize": 3,
+    "Shift": 0,
+    "Blur": 1,
+}
 
 
 def exported(policy, target, folder, size=(32, 32)):
@@ -29,7 +38,9 @@ def exported(policy, target, folder, size=(32, 32)):
     if target == "albumentations":
         pipeline = albumentations.load(folder / "exported")
         pipeline.set_random_seed(0)
-        return lambda x: torch.tensor(pipeline(image=x.permute(1, 2, 0).numpy().copy())["image"]).permute(2, 0, 1), notes
+        return lambda x: torch.tensor(pipeline(image=x.permute(1, 2, 0).numpy().copy())["image"]).permute(
+            2, 0, 1
+        ), notes
     transform = runpy.run_path(str(folder / "exported"))["transform"]
     return transform if target == "torchvision" else lambda x: (transform(x / 255) * 255).round(), notes
 
@@ -67,7 +78,9 @@ def test_random_fields_are_as_strong_as_the_engines(target, name, tmp_path):
     function, notes = exported(policy, target, tmp_path)
     image = photo()
     ours, theirs = both(policy, function, image, 200)
-    assert (theirs - image).abs().mean().item() == pytest.approx((ours - image).abs().mean().item(), rel=0.3 if notes else 0.12)
+    assert (theirs - image).abs().mean().item() == pytest.approx(
+        (ours - image).abs().mean().item(), rel=0.3 if notes else 0.12
+    )
 
 
 WIDE = Policy(

@@ -52,9 +52,7 @@ class Program:
         for step in steps:
             # A user may register a name again, so the outcomes of such steps are not remembered.
             kind, table = (
-                _outcomes.__wrapped__(step, self.functions.index(step.op))
-                if step.op.function
-                else _outcomes(step, 0)
+                _outcomes.__wrapped__(step, self.functions.index(step.op)) if step.op.function else _outcomes(step, 0)
             )
             kinds.append(kind)
             tables.append(table)

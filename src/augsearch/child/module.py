@@ -63,7 +63,9 @@ class Child(LightningModule):
         """Become new children in the same memory, so that buffers and a captured graph serve again."""
         for member, net in zip(self.pack.members, nets, strict=True):
             member.net.load_state_dict(net.state_dict())  # type: ignore[union-attr]
-        torch._foreach_zero_([value for state in self._optimizer.state.values() for value in state.values()] + [self._losses])
+        torch._foreach_zero_(
+            [value for state in self._optimizer.state.values() for value in state.values()] + [self._losses]
+        )
         self.progress, self._steps_done = [Progress() for _ in nets], 0
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

@@ -65,7 +65,9 @@ def check_keys(overrides: Sequence[Override]) -> None:
     open_ended = tuple(f"{key}." for key, value in defaults.items() if isinstance(value, dict))
     for override in overrides:
         key = override.key_or_group
-        known = key in defaults or key in GROUPS or (key in ("search", "verdict") and isinstance(override.value(), dict))
+        known = (
+            key in defaults or key in GROUPS or (key in ("search", "verdict") and isinstance(override.value(), dict))
+        )
         if not known and not key.startswith(("hydra.", "hydra/", *open_ended)):
             # A key in the wrong group, or in none, is the likeliest slip.
             namesakes = [name for name in defaults if name.rpartition(".")[2] == key.rpartition(".")[2]]

@@ -20,7 +20,9 @@ _MAY_CHANGE = ("search.trials", "search.resume", "data.path", "data.max_", "exec
 
 
 def save(settings: Settings, folder: Path) -> None:
-    write_text(folder / "config.yaml", yaml.safe_dump(dataclasses.asdict(settings), sort_keys=False, allow_unicode=True))
+    write_text(
+        folder / "config.yaml", yaml.safe_dump(dataclasses.asdict(settings), sort_keys=False, allow_unicode=True)
+    )
 
 
 def _literal(value: Any) -> Any:
@@ -88,7 +90,9 @@ def home_of(policy: str) -> Path | None:
 def inherit(settings: Settings, overrides: Sequence[str], home: Path) -> Settings:
     """For `evaluate`: the data, split, child and final training of the policy's run, unless overridden."""
     keys, run = _keys(overrides), load(home)
-    result = dataclasses.replace(settings, space=dataclasses.replace(settings.space), verdict=dataclasses.replace(settings.verdict))
+    result = dataclasses.replace(
+        settings, space=dataclasses.replace(settings.space), verdict=dataclasses.replace(settings.verdict)
+    )
     inherited = ["seed", "space.functions"]
     if "experiment" not in keys:
         inherited += [group for group in ("data", "child") if group not in keys]

@@ -42,7 +42,9 @@ class Controller(ABC):
 
     def ask(self, count: int) -> np.ndarray:
         starts = self._starts[self.asked : self.asked + count]
-        proposed = self.propose(count - len(starts), self._generator(0, self.asked)) if count > len(starts) else starts[:0]
+        proposed = (
+            self.propose(count - len(starts), self._generator(0, self.asked)) if count > len(starts) else starts[:0]
+        )
         self.asked += count
         return np.concatenate([starts, proposed])
 

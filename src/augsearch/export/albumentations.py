@@ -147,7 +147,9 @@ class _Translator:
             for step in affine:
                 self.note(step, f"merged into one of {_DRAWS} warps drawn in advance, at whole-pixel offsets")
             plan = Program(Policy(always=tuple(affine), merge_warps=True)).draw(_DRAWS, self.height, self.width, 0)
-            matrices = [row[XX : XX + 6].reshape(2, 3).astype(float) if row[KIND] else np.eye(2, 3) for row in plan[:, 0]]
+            matrices = [
+                row[XX : XX + 6].reshape(2, 3).astype(float) if row[KIND] else np.eye(2, 3) for row in plan[:, 0]
+            ]
             nodes = [_one_of([self._offset(matrix[:, :2], matrix[:, 2]) for matrix in matrices])]
         for step in bends if len(steps) > len(turns) + 1 else ():
             self.note(step, _APART)

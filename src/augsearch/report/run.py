@@ -73,7 +73,9 @@ def contents(folder: RunFolder) -> dict[str, Any]:
     if found := effects(dosed, list(rewards.values())):
         page["effects_chart"] = charts.intervals(found, "change in reward, in points, with 95% intervals")
     if rewards:
-        page["progress_chart"] = charts.progress({"best so far": (sorted(rewards), [rewards[i] for i in sorted(rewards)])})
+        page["progress_chart"] = charts.progress(
+            {"best so far": (sorted(rewards), [rewards[i] for i in sorted(rewards)])}
+        )
     if rounds := [(record["start"], record["probability"]) for record in folder.rounds]:
         shares = {name: [probability[name] for _, probability in rounds] for name in rounds[0][1]}
         page["preferences_chart"] = charts.preferences([start for start, _ in rounds], shares)

@@ -43,7 +43,15 @@ class RunFolder:
             raise InputError(
                 f"{self.path} already holds a run. Choose another hydra.run.dir, or use `augsearch resume`."
             )
-        own = (*_OUTCOME, "trials.jsonl", "rounds.jsonl", "retrains.jsonl", "best_so_far.json", "tensorboard", "weights")
+        own = (
+            *_OUTCOME,
+            "trials.jsonl",
+            "rounds.jsonl",
+            "retrains.jsonl",
+            "best_so_far.json",
+            "tensorboard",
+            "weights",
+        )
         own += () if (self / ".starting").exists() else ("config.yaml", "splits.json", "sample.npz")
         if taken := [name for name in own if (self / name).exists()]:
             raise InputError(f"{self.path} already holds {taken[0]}. Choose another hydra.run.dir.")

@@ -69,7 +69,9 @@ def _normalized(recipe: ChildSettings, data: Data, expected: Any) -> ChildSettin
     mean, std = recipe.mean or mean, recipe.std or std
     wide = max(len(mean), len(std), channels)
     if {len(mean), len(std), channels} - {1, wide} or min(std) <= 0 or (wide > channels and recipe.net in NETS):
-        raise InputError(f"child.mean and child.std need one number, or one for each of {channels} channels, and std above 0.")
+        raise InputError(
+            f"child.mean and child.std need one number, or one for each of {channels} channels, and std above 0."
+        )
     return dataclasses.replace(recipe, mean=mean * (wide // len(mean)), std=std * (wide // len(std)))
 
 

@@ -15,9 +15,7 @@ def apply(images: np.ndarray, plan: np.ndarray, source: np.ndarray | None = None
 
 
 @part
-def _tone(
-    image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.ndarray, counts: np.ndarray
-) -> None:
+def _tone(image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.ndarray, counts: np.ndarray) -> None:
     channels, height, width = image.shape
     planes, values = image.reshape(channels, -1), image.reshape(-1)
     kind, amount = int(row[KIND]), row[AMOUNT]

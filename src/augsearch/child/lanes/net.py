@@ -15,7 +15,9 @@ from augsearch.child.packs import TorchNet
 class LaneNet(TorchNet):
     """Batches must be a multiple of LANES. It takes the layers that `convnet` and `lenet` are made of."""
 
-    def __init__(self, net: nn.Module, mean: Sequence[float], std: Sequence[float], shape: tuple[int, ...], batch_size: int) -> None:
+    def __init__(
+        self, net: nn.Module, mean: Sequence[float], std: Sequence[float], shape: tuple[int, ...], batch_size: int
+    ) -> None:
         super().__init__(net, mean, std)
         self._batch_size, self._weights = batch_size, list(net.parameters())
         size = shape[1], shape[2]

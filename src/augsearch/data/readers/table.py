@@ -57,7 +57,9 @@ def _rows(text: str) -> list[_Row]:
             for cells in reader:
                 cells = [cell.strip() for cell in cells]
                 if any(cells[len(header) :]):
-                    raise InputError(f"line {reader.line_num} has more cells than the header. Quote each '{separator}'.")
+                    raise InputError(
+                        f"line {reader.line_num} has more cells than the header. Quote each '{separator}'."
+                    )
                 values = {role: cells[at] if at < len(cells) else "" for role, at in columns.items()}
                 note = sum(map(bool, cells)) == 1 and Path(max(cells)).suffix.lower() not in SUFFIXES
                 repeated_header = values["path"].casefold() == header[columns["path"]].strip().casefold()

@@ -1,0 +1,67 @@
+"""Loading folders: against ImageFolder on large JPEGs, and how time and memory grow."""
+
+import io
+import os
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+import torch
+from augment import photos
+from children import SEARCH_ONLY
+from commands import watched
+from common import show, timed
+from PIL import Image
+from torch.utils.data import DataLoader
+from torchvision.datasets import ImageFolder
+from torchvision.transforms import v2
+
+from augsearch.cores import usable_cores
+from augsearch.data.load import load
+from augsearch.data.readers.choose import read
+from augsearch.settings.data import DataSettings
+
+
+def write_folder(root: Path, count: int, height: int, width: int) -> Path:
+    """Crops of real photos, each with a patch of noise so that no two are alike."""
+    crops, generator = photos(min(count, 16), 3, height, width).permute(0, 2, 3, 1).numpy(), np.random.default_rng(0)
+    for index in range(count):
+        pixels, patch = crops[index % len(crops)].copy(), max(height // 8, 16)
+        pixels[:patch, :patch] = generator.integers(256, size=(8, 8, 3)).repeat(patch, 0).repeat(patch, 1)[::8, ::8]
+        (folder := root / f"class{index % 10}").mkdir(parents=True, exist_ok=True)
+        with io.BytesIO() as file:
+            Image.fromarray(pixels).save(file, "JPEG", quality=90)
+            (folder / f"{index}.jpg").write_bytes(file.getvalue())
+    return root
+
+
+def run(scratch: Path) -> None:
+    os.environ["AUGSEARCH_CACHE"] = str(scratch / "cache")
+    large = write_folder(scratch / "large", 400, 1500, 2000)
+    settings = DataSettings("folder", str(large), image_size=64)
+    cold, warm = (timed(lambda: load(read(settings), settings)) for _ in range(2))
+    torch.set_num_threads(1)
+    dataset = ImageFolder(large, v2.Compose([v2.Resize((64, 64)), v2.PILToTensor()]))
+    theirs = min(timed(lambda n=n: deque(DataLoader(dataset, 20, num_workers=n), 0)) for n in (0, usable_cores()))  # type: ignore[misc]
+    rows = [("ImageFolder with Resize, best workers", f"{theirs:.2f} s", "")]
+    rows += [
+        (name, f"{s:.2f} s", f"{theirs / s:.1f}x") for name, s in (("ours (target 2x)", cold), ("ours, cached", warm))
+    ]
+    show("400 JPEGs of 2000x1500 to 64 px", rows)
+
+    small = write_folder(scratch / "10000", 10_000, 128, 128)
+    big = write_folder(scratch / "100000", 100_000, 128, 128)
+    rows = [("images in the folder, and drawn", "to the end of the first trial", "peak memory")]
+    for number, (name, folder, size) in enumerate(
+        [
+            ("10,000, default sizes", small, None),
+            ("100,000, default sizes (target 30 s)", big, None),
+            ("100,000, 40,000 to train", big, 40_000),
+        ]
+    ):
+        sizes = [f"data.train_size={size}", "child.epochs=1"] if size else []
+        overrides = ["data=folder", f"data.path={folder}", "search.trials=2", *SEARCH_ONLY, *sizes]
+        samples = list(watched(scratch / f"run{number}", *overrides))
+        first = next(at for at, trials, _ in samples if trials)
+        rows.append((name, f"{first:.1f} s", f"{max(memory for *_, memory in samples):.2f} GB"))
+    show("Folders of 128 px JPEGs, with nothing cached", rows)

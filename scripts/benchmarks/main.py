@@ -1,0 +1,62 @@
+"""Prints the tables of docs/benchmarks.md. Run it on an idle machine."""
+
+import argparse
+import os
+import tempfile
+import warnings
+from pathlib import Path
+
+import augment
+import children
+import cluster
+import commands
+import loading
+import quality
+import soak
+import torch
+from common import machine
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
+    parser.add_argument("suites", nargs="*", help="default: the speed suites for this machine")
+    parser.add_argument("--scratch", type=Path, help="keep runs here; `quality` continues from them")
+    parser.add_argument("--data", type=Path, help="quality: has mnist-t10k/, eurosat-6k.tar.xz, cifar10-10k.tar.xz")
+    parser.add_argument("--fashion", type=Path, help="quality: Fashion-MNIST's four IDX files")
+    parser.add_argument("--parts", nargs="+", choices=quality.PARTS, default=quality.PARTS, help="quality")
+    parser.add_argument("--jobs", type=int, default=1, help="quality: searches at once")
+    parser.add_argument("--set", nargs="+", default=[], help="quality: more overrides")
+    options = parser.parse_args()
+    suites = {
+        "augment": lambda _: augment.run_on_cpu(),
+        "children": children.run_on_cpu,
+        "commands": commands.run,
+        "loading": loading.run,
+        "learning": commands.learning,
+        "cluster": cluster.run,
+        "precision": children.precision,
+        "gpu-augment": lambda _: augment.run_on_gpu(),
+        "gpu-children": children.run_on_gpu,
+        "kills": lambda scratch: soak.kills(scratch, 50),
+        "endurance": lambda scratch: soak.endurance(scratch, 2000),
+        "quality": lambda scratch: quality.run(
+            options.data, options.fashion, scratch, options.parts, options.jobs, options.set
+        ),
+    }
+    chosen = options.suites or [*list(suites)[:4], *["gpu-augment", "gpu-children"] * torch.cuda.is_available()]
+    if set(chosen) - set(suites):
+        parser.error(f"the suites are: {', '.join(suites)}")
+    if "quality" in chosen and not (options.data and options.fashion):
+        parser.error("quality needs --data and --fashion")
+    print(machine())
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as temporary:
+            scratch = (options.scratch or Path(temporary)).absolute() / name
+            scratch.mkdir(parents=True, exist_ok=True)
+            suites[name](scratch)
+
+
+if __name__ == "__main__":
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+    warnings.simplefilter("ignore")
+    main()

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from augsearch import InputError, Policy, Step
+from augsearch.controllers.simple import RandomSearch
+from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
+from augsearch.policy.recipes import FIXED_RECIPES
+from augsearch.settings.search import ControllerSettings, SpaceSettings
+from augsearch.spaces.space import Space
+from augsearch.spaces.wide import WideSpace
+
+RGB = (3, 32, 32)
+
+
+def drawn(space, count=150, seed=0):
+    choices = RandomSearch(space, ControllerSettings(), seed).ask(count)
+    assert np.isfinite(space.features(choices)).all()
+    return [space.policy(one) for one in [*choices, space.stronger(choices[-1], 2)]]
+
+
+def functions(policies):
+    return {step.function for policy in policies for step in policy.steps()}
+
+
+def test_the_papers_space_is_exactly_the_papers():
+    policies = drawn(Space(SpaceSettings(), (1, 28, 28)))
+    assert functions(policies) == set(PAPER_FUNCTIONS)
+    allowed = {
+        next(Policy.from_list([[(n, p / 10, m)]]).steps())
+        for n in PAPER_FUNCTIONS
+        for p in range(11)
+        for m in range(10)
+    }
+    for policy in policies:
+        assert policy == Policy(policy.sub_policies)
+        assert list(map(len, policy.sub_policies)) == [2] * 5
+        assert set(policy.steps()) <= allowed
+
+
+def test_the_wide_space_has_everything_that_does_something():
+    policies = drawn(WideSpace(SpaceSettings(), RGB))
+    assert functions(policies) == set(OPS)
+    assert len({(policy.fill, policy.interpolation) for policy in policies}) == 6
+    assert set(OPS) - functions(drawn(WideSpace(SpaceSettings(), (1, 20, 30)))) == {"Color", "Hue", "QuarterTurn"}
+
+
+@pytest.mark.parametrize("kind", [Space, WideSpace])
+def test_a_continuous_space_leaves_the_grid(kind):
+    steps = [s for p in drawn(kind(SpaceSettings(continuous=True), RGB))[20:] for sub in p.sub_policies for s in sub]
+    assert len({step.probability for step in steps}) > 0.8 * len(steps)
+    rotations = [step.magnitude for step in steps if step.function == "Rotate"]
+    assert len(set(rotations)) > 0.9 * len(rotations)
+
+
+@given(st.sampled_from([Space, WideSpace]), st.lists(st.integers(2, 12), min_size=4, max_size=4), st.booleans())
+def test_the_users_rules_hold_for_every_policy(kind, numbers, continuous):
+    settings = SpaceSettings("", numbers[0], min(numbers[1], 3), *numbers[2:], continuous, fill=7)
+    settings.exclude, settings.caps = ["Invert", "VerticalFlip"], {"Rotate": 9, "Posterize": 6}
+    settings.fixed = {"HorizontalFlip": {"probability": 0.5}}
+    space = kind(settings, RGB)
+    for policy in drawn(space, 30):
+        assert (len(policy.sub_policies), policy.fill) == (numbers[0], 7)
+        assert [s for s in policy.steps() if "Flip" in s.function] == [Step("HorizontalFlip", 0.5)]
+        assert "Invert" not in functions([policy])
+        assert all(max(s.magnitudes()) <= 9 for s in policy.steps() if s.function == "Rotate")
+        assert all(min(s.magnitudes()) >= 6 for s in policy.steps() if s.function == "Posterize")
+
+
+@pytest.mark.parametrize(
+    ("rules", "left"),
+    [
+        ({"exclude": ["HorizontalFlip", "Solarize"]}, {"none", "crop"}),
+        ({"caps": {"Rotate": 6, "Shift": 0.1}}, {"none", "randaugment_light"}),
+        ({"fixed": {"QuarterTurn": {"probability": 0.75}}}, {"dihedral_crop"}),
+    ],
+)
+def test_recipes_that_break_the_rules_are_not_permitted(rules, left):
+    space = WideSpace(SpaceSettings(**rules), RGB)
+    assert {name for name in FIXED_RECIPES if space.rules.permit(Policy.preset(name))} == left
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ({"exclude": ["Solarise"]}, "Did you mean 'Solarize'"),
+        ({"exclude": list(PAPER_FUNCTIONS)}, "no function"),
+        ({"caps": {"Invert": 1}}, "no magnitude"),
+        ({"fixed": {"Rotate": 3}}, "must be like"),
+        ({"fill": "mirror"}, "reflect"),
+    ],
+)
+def test_bad_rules_are_named(rules, cause):
+    with pytest.raises(InputError, match=cause):
+        Space(SpaceSettings(**rules), RGB)
