@@ -138,7 +138,7 @@ def run(data: Path, fashion: Path, scratch: Path, parts: list[str], jobs: int, e
                 if part == "efficiency":
                     rival, theirs = "random at 256", [f.result() for f in futures["random", task].values()]
                 else:
-                    rival = max(FIXED_RECIPES, key=lambda name: right[name].mean())  # noqa: B023
+                    rival = max(FIXED_RECIPES, key=lambda name: right[name].mean())
                     theirs = [right[rival]] * len(ours)
                 cuts.append((1 - np.mean(ours)) / (1 - np.mean(theirs)) - 1)
                 figures = f"{np.mean(theirs):.2%}", f"{np.mean(ours):.2%}", _gain(ours, theirs), f"{cuts[-1]:+.1%}"

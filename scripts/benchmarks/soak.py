@@ -1,5 +1,6 @@
 """Kills a search again and again, and runs a long one. Exits with 1 if anything differs."""
 
+import itertools
 import json
 import random
 import signal
@@ -65,6 +66,6 @@ def endurance(scratch: Path, trials: int) -> None:
     marks = [samples[np.searchsorted(samples[:, 1], max(1, trials * fifth // 5))] for fifth in range(6)]
     rows = [
         (f"{a[1]:.0f} to {b[1]:.0f}", f"{1000 * (b[0] - a[0]) / (b[1] - a[1]):.0f} ms", f"{b[2]:.2f} GB")
-        for a, b in zip(marks, marks[1:], strict=False)
+        for a, b in itertools.pairwise(marks)
     ]
     show(f"{trials:,} trials", [("trials", "wall time for each", "memory"), *rows])

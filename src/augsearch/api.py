@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from augsearch.config import stored
 from augsearch.config.compose import compose
-from augsearch.config.overrides import quoted
+from augsearch.config.overrides import for_hydra
 from augsearch.data.source import TEST, TRAIN, VAL
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
@@ -17,12 +18,13 @@ from augsearch.session.start import start
 Model = Callable[..., Any] | None
 
 
-def _typed(overrides: Sequence[str], model: Model = None) -> list[str]:
+def _typed(overrides: Sequence[str], train: Any = None, model: Model = None) -> list[str]:
     if isinstance(overrides, str):
         raise InputError(f"overrides must be a list of strings, such as [{overrides!r}].")
-    typed = [quoted(override, sweeping=False) for override in overrides]
-    # A user's model gets the training recipe of `child=custom`.
-    return ["child=custom", *typed] if model and not any(o.startswith("child=") for o in typed) else typed
+    typed = [for_hydra(override, sweeping=False) for override in overrides]
+    # Objects from Python get the defaults of the `custom` options, not those of the sample digits and convnet.
+    own = ["data=custom"] * (train is not None) + ["child=custom"] * (model is not None)
+    return own + typed
 
 
 def _start(request: Request, train: Any, val: Any, test: Any, model: Model) -> Outcome:
@@ -42,7 +44,7 @@ def search(
     group names it. Splits that are not given are carved from `train`. `model` builds a new net on each call,
     and gets `num_classes`, `in_channels` or `shape` if it has such parameters. `overrides` are the command's.
     """
-    typed = _typed(overrides, model)
+    typed = _typed(overrides, train, model)
     return _start(commands.for_search(*compose(typed), typed), train, val, test, model)
 
 
@@ -56,8 +58,10 @@ def evaluate(
     overrides: Sequence[str] = (),
 ) -> Outcome:
     """Train with a Policy, a policy file or a named recipe over several seeds, and measure test accuracy."""
-    typed = _typed(overrides, model)
+    typed = _typed(overrides, train, model)
     settings, folder = compose(typed)
+    if not isinstance(policy, Policy) and stored.home_of(os.fspath(policy)):
+        typed = _typed(overrides)  # so that the run's split and training recipe carry over to these objects
     settings.policy = PYTHON if isinstance(policy, Policy) else os.fspath(policy)
     request = commands.for_evaluation(settings, folder, typed)
     request.policy = policy if isinstance(policy, Policy) else None

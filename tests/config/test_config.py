@@ -8,7 +8,7 @@ from running import command
 
 from augsearch import InputError
 from augsearch.config.compose import compose
-from augsearch.config.overrides import parse, quoted
+from augsearch.config.overrides import for_hydra, parse
 
 OPTIONS = [
     f"{'+' * (group.name == 'experiment')}{group.name}={file.name.removesuffix('.yaml')}"
@@ -70,7 +70,7 @@ def test_open_mappings_take_any_key():
         "space.fixed={Shift:{magnitude:0.1}}",
         "+child.args.width=3",
     ]
-    settings = compose(overrides)[0]
+    settings = compose([for_hydra(override, False) for override in overrides])[0]
     assert (settings.space.caps, settings.child.args) == ({"Rotate": 10, "Zoom": 0.1}, {"width": 3})
     assert settings.space.fixed == {"Shift": {"magnitude": 0.1}}
 
@@ -79,15 +79,15 @@ def test_open_mappings_take_any_key():
 def test_a_path_works_as_typed(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
-    assert compose([quoted(f"data.path={name}", sweeping=False)])[0].data.path == name
+    assert compose([for_hydra(f"data.path={name}", sweeping=False)])[0].data.path == name
 
 
 def test_a_comma_in_a_swept_path_is_ambiguous_only_if_that_path_exists(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert parse(quoted("data.path=é 1,é 2", sweeping=True)).is_sweep_override()
+    assert parse(for_hydra("data.path=é 1,é 2", sweeping=True)).is_sweep_override()
     (tmp_path / "a,b").mkdir()
-    with pytest.raises(InputError, match="""write 'data.path="a,b"'"""):
-        quoted("data.path=a,b", sweeping=True)
+    with pytest.raises(InputError, match=r"""write 'data\.path="a,b"'"""):
+        for_hydra("data.path=a,b", sweeping=True)
 
 
 def test_the_command_shows_help_and_configs(tmp_path):

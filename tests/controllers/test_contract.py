@@ -94,6 +94,8 @@ def test_a_low_alpha_does_not_cap_preferences_and_choices_feed_back():
     controller = make("gru_reinforce", "space=autoaugment", "controller.alpha=0.2")
     play(controller, 320)
     assert controller.preferences()[0]["Rotate"] > 0.5
+    controller = make("gru_reinforce", "space=autoaugment")
+    torch.nn.init.normal_(controller.network.heads)
     choices = torch.zeros(2, 10, 3, dtype=torch.long)
     choices[1, 0, 0] = 4
     later = controller.network(choices)[0][:, 1]

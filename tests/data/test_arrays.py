@@ -1,6 +1,9 @@
 import gzip
 import shutil
 import struct
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -98,11 +101,20 @@ def test_idx_files_one_pair_or_two(tmp_path):
         loaded("idx", tmp_path)
 
 
-def test_a_public_set_is_downloaded_once_and_offline_says_so(tmp_path, monkeypatch):
-    """Through torchvision's own download code, from a mirror on disk."""
+@pytest.fixture
+def mirror_url(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "mirror")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def test_a_public_set_is_downloaded_once_and_offline_says_so(tmp_path, monkeypatch, mirror_url):
+    """Through torchvision's own download code."""
     mirror = tmp_path / "mirror"
     monkeypatch.setenv("AUGSEARCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(datasets.MNIST, "mirrors", [mirror.as_uri() + "/"])
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [mirror_url])
     monkeypatch.setattr(datasets.MNIST, "resources", [(name, None) for name, _ in datasets.MNIST.resources])
     with pytest.raises(InputError, match=r"Cannot download mnist.*offline"):
         loaded("mnist")

@@ -25,8 +25,8 @@ def test_a_recipe_draws_what_torchvision_draws(name):
     image = photo(3, 24, 40)
     ours = PolicyTransform(Policy.preset(name, (24, 40)))(image.expand(8000, -1, -1, -1)).flatten(1).float()
     theirs = torch.stack([THEIRS[name](image) for _ in range(1500)]).flatten(1).float()
-    assert (ours.mean(0) - theirs.mean(0)).abs().mean() < 2.5
-    assert (ours.std(0) - theirs.std(0)).abs().mean() < 2
+    assert (ours.mean(0) - theirs.mean(0)).abs().mean() < 3.5 * theirs.std(0).mean() / 1500**0.5
+    assert (ours.std(0) - theirs.std(0)).abs().mean() < 0.05 * theirs.std(0).mean()
     if not name.startswith("flip_crop_"):  # those have too many outcomes to list
         nearest = torch.cdist(theirs[:200], ours).amin(1) / ours.shape[1] ** 0.5
         assert (nearest < 2).float().mean() > 0.95, "torchvision's images are among ours"

@@ -54,7 +54,7 @@ def test_a_signal_leaves_no_worker_and_loses_nothing(number, journal, status, fi
     assert all(trial in lines(folder / "trials.jsonl") for trial in before), "none was trained again"
 
 
-@pytest.mark.parametrize("appends", [0, 3, 6, 20, 40])
+@pytest.mark.parametrize("appends", [0, 3, 6, 20, 34])
 def test_a_full_disk_in_any_stage(appends, finished, tmp_path, monkeypatch):
     append, left = Journal.append, iter(range(appends))
 

@@ -6,6 +6,7 @@ import torch
 from augsearch.augment.batch import run_plan
 from augsearch.augment.plan import Program
 from augsearch.policy.policy import Policy
+from augsearch.seeding import seeded
 
 DRAWS = 7
 _GAP = 2
@@ -17,7 +18,8 @@ def gallery(policy: Policy, images: np.ndarray) -> np.ndarray:
     program, cells = Program(policy), np.repeat(images, 1 + DRAWS, axis=0)
     plan = program.draw(len(cells), height, width, seed=0)
     plan[:: 1 + DRAWS] = 0
-    run_plan(torch.from_numpy(cells), plan, program.functions)
+    with seeded(0):  # for the user's own functions
+        run_plan(torch.from_numpy(cells), plan, program.functions)
     cells = cells[:, :3] if channels >= 3 else cells[:, [0, 0, 0]]
     cells = np.pad(cells, ((0, 0), (0, 0), (0, _GAP), (0, _GAP)), constant_values=255)
     rows = cells.reshape(count, 1 + DRAWS, *cells.shape[1:]).transpose(0, 3, 1, 4, 2)

@@ -18,7 +18,7 @@ class TorchNet(nn.Module):
     ) -> None:
         super().__init__()
         self.layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.net = net.to(memory_format=self.layout) if channels_last else net  # type: ignore[call-overload]
+        self.net = net.to(memory_format=self.layout) if channels_last else net
         centre, spread = (torch.tensor(values, dtype=torch.float32).view(-1, 1, 1) for values in (mean, std))
         self.register_buffer("gain", 1 / (255 * spread))
         self.register_buffer("offset", -centre / spread)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import torch
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.accelerators import CUDAAccelerator
-from pytorch_lightning.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import SingleDeviceStrategy
 
 from augsearch.child.batches import Batches

@@ -13,20 +13,32 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from augsearch.config.compose import CONFIG_MODULE, VERSION_BASE, compose, plain_errors, to_settings
-from augsearch.config.overrides import in_quotes, parse, quoted
+from augsearch.config.overrides import for_hydra, in_quotes, parse
+
+
+class _PastHydra(BaseException):
+    """Carries an error past Hydra, which would announce the job that failed. Only a sweep needs that."""
 
 
 def _job(command: str, config: DictConfig) -> float:
     """Returns the validation accuracy, for sweepers. The test split never ranks a sweep."""
+    from augsearch.runs.folder import RunFolder
     from augsearch.session import commands
     from augsearch.session.start import start
 
     settings, context = to_settings(config), HydraConfig.get()
     prepare = commands.for_search if command == "search" else commands.for_evaluation
-    request = prepare(settings, Path(context.runtime.output_dir), list(context.overrides.task))
-    if context.mode == RunMode.MULTIRUN:
-        request.seats = Path(context.runtime.cwd, context.sweep.dir, ".seats")
-    return start(request).summary["val_accuracy"]
+    folder = Path(context.runtime.output_dir)
+    try:
+        request = prepare(settings, folder, list(context.overrides.task))
+        if context.mode == RunMode.MULTIRUN:
+            request.seats = Path(context.runtime.cwd, context.sweep.dir, ".seats")
+        return start(request).summary["val_accuracy"]
+    except Exception as error:
+        RunFolder(folder).remove_if_empty()  # Hydra made it
+        if context.mode == RunMode.MULTIRUN:
+            raise
+        raise _PastHydra(error) from None
 
 
 def search_job(config: DictConfig) -> float:
@@ -70,7 +82,7 @@ def run(command: str, arguments: list[str]) -> None:
     parser.prog = f"augsearch {command}"
     flags = parser.parse_intermixed_args(arguments)
     sweeping = flags.multirun or "hydra.mode=MULTIRUN" in flags.overrides
-    overrides = [quoted(override, sweeping) for override in flags.overrides]
+    overrides = [for_hydra(override, sweeping) for override in flags.overrides]
     if not flags.config_path:
         own = in_quotes(f"file://{Path(flags.config_dir or '').absolute()}")
         extra = [f"hydra.searchpath=[{own}]"] if flags.config_dir else []
@@ -79,5 +91,8 @@ def run(command: str, arguments: list[str]) -> None:
     sys.argv = [parser.prog, *overrides, *(argument for argument in arguments if argument not in flags.overrides)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach us, rather than Hydra's own report and exit
     job = search_job if command == "search" else evaluate_job
-    with plain_errors():
-        hydra.main(f"pkg://{CONFIG_MODULE}", "config", VERSION_BASE)(job)()
+    try:
+        with plain_errors():
+            hydra.main(f"pkg://{CONFIG_MODULE}", "config", VERSION_BASE)(job)()
+    except _PastHydra as carrier:
+        raise carrier.args[0] from carrier.args[0].__cause__

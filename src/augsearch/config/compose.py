@@ -62,14 +62,19 @@ def to_settings(config: DictConfig) -> Settings:
 
 
 def _filled(schema: Any, values: Any) -> Any:
+    kind: Any = type(schema)
     if not dataclasses.is_dataclass(schema):
         return values
-    return type(schema)(**{key: _filled(getattr(schema, key), value) for key, value in values.items()})  # type: ignore[call-overload]
+    return kind(**{key: _filled(getattr(schema, key), value) for key, value in values.items()})
 
 
 def compose(overrides: Sequence[str], config_name: str = "config") -> tuple[Settings, Path]:
     """The settings and the run folder."""
-    check_keys([parse(override) for override in overrides])
+    parsed = [parse(override) for override in overrides]
+    check_keys(parsed)
+    for override in parsed:
+        if override.is_sweep_override():
+            raise InputError(f"{override.input_line} is a sweep, which needs -m. For a list, write [a,b].")
     # The caller may be a Hydra application itself.
     callers, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
     try:

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import shlex
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -36,8 +37,16 @@ def _path(text: str) -> str:
     return in_quotes(text.replace("${", r"\${") if os.path.exists(text) else text)  # noqa: PTH110
 
 
-def quoted(override: str, sweeping: bool) -> str:
+def _mappings() -> tuple[str, ...]:
+    """Prefixes of the settings that take any key."""
+    return tuple(f"{key}." for key, value in flatten(Settings()) if isinstance(value, dict))
+
+
+def for_hydra(override: str, sweeping: bool) -> str:
+    """With the quotes and plus signs that Hydra wants and people should not have to know of."""
     key, _, value = override.partition("=")
+    if f"{key}.".startswith(_mappings()):
+        return f"++{override}"
     if key.lstrip("+") not in _PATH_KEYS or value in ("", "null") or value.startswith(("'", '"', "choice(")):
         return override
     if not sweeping or key.startswith("hydra."):
@@ -62,15 +71,17 @@ def parse(override: str) -> Override:
 def check_keys(overrides: Sequence[Override]) -> None:
     """Hydra accepts any key after a +, and its own message suggests adding one."""
     defaults = dict(flatten(Settings()))
-    open_ended = tuple(f"{key}." for key, value in defaults.items() if isinstance(value, dict))
     for override in overrides:
         key = override.key_or_group
         known = (
             key in defaults or key in GROUPS or (key in ("search", "verdict") and isinstance(override.value(), dict))
         )
-        if not known and not key.startswith(("hydra.", "hydra/", *open_ended)):
+        if not known and not key.startswith(("hydra.", "hydra/", *_mappings())):
             # A key in the wrong group, or in none, is the likeliest slip.
-            namesakes = [name for name in defaults if name.rpartition(".")[2] == key.rpartition(".")[2]]
+            last = key.rpartition(".")[2]
+            if "." not in key:
+                last = next(iter(get_close_matches(key, {name.split(".")[-1] for name in defaults}, 1, 0.8)), last)
+            namesakes = [name for name in defaults if name.rpartition(".")[2] == last]
             if namesakes:
                 raise InputError(f"Unknown key '{key}'. Did you mean {' or '.join(map(repr, namesakes))}?")
             raise unknown("key", key, [*defaults, *GROUPS])

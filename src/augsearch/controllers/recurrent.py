@@ -72,7 +72,8 @@ class Recurrent(Controller):
         self.network.load_state_dict(
             {name: torch.tensor(state[f"network.{name}"]) for name in self.network.state_dict()}
         )
-        saved = self.optimizer.state_dict() | {"state": {}}
+        saved = self.optimizer.state_dict()
+        saved["state"] = {}
         for key in state:
             if key.startswith("optimizer."):
                 _, index, name = key.split(".")

@@ -1,4 +1,4 @@
-"""Children in the calling process, one at a time: slow, but a debugger works and errors have tracebacks."""
+"""Children in the calling process. It is slow, but a debugger works and errors have tracebacks."""
 
 import torch
 from pytorch_lightning.utilities.seed import isolate_rng
@@ -13,5 +13,6 @@ class InlineExecutor(Executor):
         self._gym = Gym(work)
 
     def collect(self) -> list[Result]:
+        pack = min(self.settings.executor.pack or 1, len(self.queue)) if not self._gym.work.functions else 1
         with isolate_rng(include_cuda=torch.cuda.is_initialized()):
-            return self._gym.train([self.queue.popleft()])
+            return self._gym.train([self.queue.popleft() for _ in range(pack)])

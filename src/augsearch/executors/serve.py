@@ -1,6 +1,7 @@
 """What every worker does, wherever it runs."""
 
 import gc
+import os
 import time
 import traceback
 from collections.abc import Callable
@@ -16,6 +17,8 @@ class Server:
     def __init__(self, device: int, report_progress: Callable[[], None]) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # weights that decay towards zero would slow every step
+        # Lightning sets this, and torch's optimisers then search for NVIDIA's library at every step.
+        os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
         gc.freeze()  # so that collections skip the libraries' objects
         self._device, self._report_progress, self._reported = device, report_progress, 0.0
 

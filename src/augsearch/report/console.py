@@ -50,7 +50,8 @@ def sentence(summary: Summary, data: Summary) -> str:
         spread = f"95% interval {low:.2%} to {high:.2%}, {len(scores)} seeds" if len(scores) > 1 else "one seed"
         return f"The policy reaches a test {metric} of {fmean(scores):.2%} ({spread})."
     rival, (low, high) = f"the best fixed recipe, {verdict['against']}", verdict["interval"]
-    size = f"{100 * abs(verdict['difference']):.2f} points of {metric} (95% interval {100 * low:+.2f} to {100 * high:+.2f})"
+    spread = f"95% interval {100 * low:+.2f} to {100 * high:+.2f}"
+    size = f"{100 * abs(verdict['difference']):.2f} points of {metric} ({spread})"
     small = verdict["test_too_small"]
     doubt = f"; the test set of {data['test']} images is too small to tell" if small else ""
     if source == verdict["against"]:

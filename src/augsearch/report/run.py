@@ -54,7 +54,7 @@ def contents(folder: RunFolder) -> dict[str, Any]:
         rewards[record["id"]] = record["reward"]
         dosed.append(doses(record["policy"]))
         best = record if best is None or record["reward"] > best["reward"] else best
-    page = {
+    page: dict[str, Any] = {
         "run": run,
         "summary": summary,
         "failures": failures,

@@ -43,7 +43,7 @@ class RunFolder:
             raise InputError(
                 f"{self.path} already holds a run. Choose another hydra.run.dir, or use `augsearch resume`."
             )
-        own = (
+        own: tuple[str, ...] = (
             *_OUTCOME,
             "trials.jsonl",
             "rounds.jsonl",

@@ -89,6 +89,8 @@ def _net_factory(request: Request, recipe: ChildSettings, data: Data) -> factory
 
 
 def _policy(request: Request, data: Data) -> Policy:
+    if request.policy:
+        return dataclasses.replace(request.policy, scale=None)
     name, own = request.settings.policy or "", request.folder / "policy.json"
     if request.resuming and own.exists():
         name = str(own)
@@ -96,7 +98,7 @@ def _policy(request: Request, data: Data) -> Policy:
         return Policy.preset(name, data.shape[1:])
     if not Path(name).suffix and not Path(name).exists():
         raise unknown("recipe", name, RECIPES)
-    return dataclasses.replace(request.policy or Policy.load(name), scale=None)
+    return dataclasses.replace(Policy.load(name), scale=None)
 
 
 def _tried(op: Op, image: np.ndarray) -> Fingerprint:

@@ -19,7 +19,7 @@ _FILLS = ("reflect", 0, 128)
 _RESAMPLING = ("Rotate", "Zoom", "Stretch", "Shear", "Elastic")
 
 # The first round of a warm start: each set of flips with each body. Numbers are strengths from 0 to 1.
-_FLIPS = ({}, {"HorizontalFlip": 1.0}, dict.fromkeys(_SWITCHES, 1.0))
+_FLIPS: tuple[dict[str, float], ...] = ({}, {"HorizontalFlip": 1.0}, dict.fromkeys(_SWITCHES, 1.0))
 _TONES = ("Solarize", "Sharpness", "Equalize", "Color", "AutoContrast", "Posterize", "Contrast", "Gamma", "Brightness")
 _NEAREST = {"interpolation": 1.0}
 _BODIES: tuple[tuple[dict[str, float], tuple[str, ...]], ...] = (

@@ -31,7 +31,7 @@ def mean_grey(image: np.ndarray) -> f32:
     total = 0
     if len(image) == 3:
         for i in range(image.shape[1]):
-            total += _luma(image[0, i], image[1, i], image[2, i])  # type: ignore[assignment]
+            total += _luma(image[0, i], image[1, i], image[2, i])
         return f32(total / image.shape[1])
     values = image.reshape(-1)
     for i in range(len(values)):

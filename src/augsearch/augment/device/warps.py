@@ -21,7 +21,7 @@ def displacement(rows: Tensor, xs: Tensor, ys: Tensor, height: int, width: int) 
     places = (rows[:, DRAW, None] + counting(2 * WAVES * WAVES, rows.device)).long()
     weights = (normals(rows.device)[places] * (rows[:, AMOUNT, None] / 2)).view(-1, 2, WAVES, WAVES)
     waves = cosines(ys, height)[..., :, None] * cosines(xs, width)[..., None, :]
-    return torch.tensordot(weights, waves, dims=([2, 3], [-2, -1]))  # type: ignore[arg-type]
+    return torch.tensordot(weights, waves, dims=([2, 3], [-2, -1]))
 
 
 @functools.lru_cache(maxsize=64)

@@ -31,8 +31,11 @@ class LaneNet(TorchNet):
                 layer = layers.Product(module, x, size, first=not self._layers)
             elif isinstance(module, nn.BatchNorm2d):
                 layer = layers.BatchNorm(module, x, size)
+            elif isinstance(module, nn.MaxPool2d):
+                layer = layers.MaxPool(x, size)
             else:
-                layer = {nn.ReLU: layers.ReLU, nn.MaxPool2d: layers.MaxPool}[type(module)](x, size)
+                assert isinstance(module, nn.ReLU)
+                layer = layers.ReLU(x, size)
             self._layers.append(layer)
             x, size = layer.y, layer.size
         self._output, self._output_gradient = x, np.zeros_like(x)
