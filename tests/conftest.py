@@ -9,6 +9,8 @@ settings.load_profile("seeded")
 
 # Tests run side by side, and threads that share a core slow each other tenfold.
 os.environ["OMP_NUM_THREADS"] = "1"
+if not Path("/dev/nvidiactl").exists():
+    os.environ["TRITON_INTERPRET"] = "1"
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 

@@ -5,18 +5,19 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from strategies import policies
+from strategies import BUILT_IN, policies
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
 
 from augsearch import Policy, Step
 from augsearch.augment.cpu import apply as cpu
+from augsearch.augment.cuda import apply as cuda
 from augsearch.augment.device import apply as device
 from augsearch.augment.plan import KIND, Program
-from augsearch.policy.ops import PAPER_FUNCTIONS
+from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 
 SHAPES = [(1, 28, 28), (3, 32, 32), (3, 24, 40), (1, 37, 21), (3, 64, 64)]
-BACK_ENDS = ["numba", "cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+BACK_ENDS = ["numba", "cpu", *(["cuda", "triton"] if torch.cuda.is_available() else [])]
 
 
 def noisy(shape, seed=0):
@@ -29,8 +30,12 @@ def run(back_end, images, plan):
     if back_end == "numba":
         cpu.apply(images.numpy(), plan)
         return images
-    images = images.to(back_end)
-    device.apply(images, plan)
+    if back_end == "triton":
+        images = images.cuda() if torch.cuda.is_available() else images
+        cuda.apply(images, plan)
+    else:
+        images = images.to(back_end)
+        device.apply(images, plan)
     return images.cpu()
 
 
@@ -85,6 +90,17 @@ def test_added_functions_agree_with_torchvision(back_end, step, expected):
     wrong = mismatch(outcomes(back_end, Policy(always=[step]), image, 64), expected(image))
     assert wrong.amin(1).max() == 0
     assert wrong.amin(0).max() == 0
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_triton_kernels_agree_even_without_a_gpu(name):
+    """There, Triton's interpreter runs them, too slowly for the other tests."""
+    pytest.importorskip("triton")
+    steps = [Step(name, 1, OPS[name].magnitude(0.77))]
+    for shape, looks in (((3, 33, 40), ("bilinear", "reflect")), ((2, 19, 16), ("nearest", 9))):
+        images = noisy((2, *shape))
+        plan = Program(Policy((), steps, 1, *looks)).draw(2, *shape[1:], seed=0)
+        assert mismatch(run("triton", images, plan), list(run("numba", images, plan))).diagonal().max() <= 0.005
 
 
 @pytest.mark.parametrize("back_end", BACK_ENDS[1:])

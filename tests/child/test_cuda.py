@@ -6,6 +6,8 @@ from workloads import TRIALS, workload
 
 import augsearch
 from augsearch import Policy, PolicyTransform, Step
+from augsearch.augment.cuda import apply as cuda
+from augsearch.augment.device import apply as device
 from augsearch.child.train import Gym
 from augsearch.policy.ops import OPS
 
@@ -37,9 +39,11 @@ def test_augmenting_never_waits_for_the_device():
     everything = [Step(name, 0.5, op.magnitude(0.5)) for name, op in OPS.items()]
     transform = PolicyTransform(Policy(always=everything, interpolation="bilinear", fill="reflect"))
     batch = photo().expand(64, -1, -1, -1).cuda()
+    assert cuda.works(batch.device)
     torch.cuda.set_sync_debug_mode("error")
     try:
         result = transform(batch)
+        device.apply(batch, transform._draw(64, 32, 32))
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert (result.device, result.dtype) == (batch.device, torch.uint8)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from augsearch.augment.cpu import apply as cpu
+from augsearch.augment.cuda import apply as cuda
 from augsearch.augment.device import apply as device
 from augsearch.augment.plan import AMOUNT, FUNCTION, KIND
 from augsearch.errors import InputError
@@ -26,6 +27,9 @@ def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> 
             run_plan(images, rows)
     elif images.is_cpu and images.dtype == torch.uint8:
         cpu.apply(images.numpy(), plan)
+    elif images.is_cuda and images.dtype == torch.uint8 and cuda.works(images.device):
+        with torch.cuda.device(images.device):
+            cuda.apply(images, plan)
     else:
         device.apply(images, plan)
 

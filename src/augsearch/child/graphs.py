@@ -1,5 +1,6 @@
 """A training step replayed as one CUDA graph, since launching its kernels one by one takes far longer."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 
@@ -41,5 +42,9 @@ class Graphed:
         self._graph.capture_begin(capture_error_mode="thread_local")
         try:
             self._step(images, labels)
-        finally:
-            self._graph.capture_end()
+        except BaseException:
+            # Ending a broken capture fails too, which must not hide that memory ran out.
+            with contextlib.suppress(RuntimeError):
+                self._graph.capture_end()
+            raise
+        self._graph.capture_end()
