@@ -1,10 +1,10 @@
 # @package _global_
-# Keeps about 64 workers busy: each round starts while the three before it are still training.
+# Keeps about 64 workers busy: each round starts while the one before it is still training.
 defaults:
   - override /executor: ray
 
 controller:
-  m: 48
+  m: 384
 search:
-  trials: 1536
-  overlap: 3
+  trials: 3072
+  overlap: 1

@@ -1,14 +1,18 @@
 """How busy many workers would be, simulated from the trial and controller times of a real run."""
 
 import heapq
-import json
 from pathlib import Path
 
 import numpy as np
+import torch
 from children import SEARCH_ONLY
-from common import command, lines, show
+from common import command, lines, show, timed
+from threadpoolctl import threadpool_limits
 
 from augsearch.config.compose import compose
+from augsearch.controllers.rehearsing import Rehearsing
+from augsearch.settings.run import Settings
+from augsearch.spaces.wide import WideSpace
 
 
 def busy(times: np.ndarray, thinking: float, workers: int, size: int, overlap: int, trials: int) -> float:
@@ -33,17 +37,30 @@ def busy(times: np.ndarray, thinking: float, workers: int, size: int, overlap: i
     return float(durations.sum() / (workers * max(free)))
 
 
+def thinking(settings: Settings, rewards: np.ndarray) -> float:
+    """Seconds that the real controller takes over a round of this size, once its memory is full."""
+    torch.set_num_threads(1)
+    controller = Rehearsing(WideSpace(settings.space, (1, 28, 28)), settings.controller, 0)
+    generator, size = np.random.default_rng(0), settings.controller.m
+
+    def one_round() -> None:
+        choices = controller.ask(size)
+        controller.preferences()
+        controller.tell(choices, generator.choice(rewards, size))
+
+    with threadpool_limits(1):
+        return [timed(one_round) for _ in range(2 + min(settings.search.trials, controller.memory) // size)][-1]
+
+
 def run(scratch: Path) -> None:
-    rows: list[list[object]] = [["child", "setting", "seconds a trial", "8 workers", "64", "512"]]
-    for child, scale in (("convnet", ["search.trials=384"]), ("wrn40_2", ["search.trials=8", "child.epochs=2"])):
-        folder = scratch / child
-        command("search", f"hydra.run.dir={folder}", f"child={child}", *SEARCH_ONLY, *scale)
-        times = np.array([trial["seconds"] for trial in lines(folder / "trials.jsonl")[2:]])
-        if child == "convnet":
-            thinking = json.loads((folder / "run.json").read_text())["seconds"]["controller"] / (384 / 16)
+    rows: list[list[object]] = [["child", "seconds a trial", "setting", "a round's thinking", "8 workers", "64", "512"]]
+    for child, scale in (("convnet", ["search.trials=64"]), ("wrn40_2", ["search.trials=8", "child.epochs=2"])):
+        command("search", f"hydra.run.dir={scratch / child}", f"child={child}", *SEARCH_ONLY, *scale)
+        times, rewards = np.array([(t["seconds"], t["reward"]) for t in lines(scratch / child / "trials.jsonl")[2:]]).T
         for setting in ([], ["+experiment=cluster"]):
             settings = compose(setting)[0]
+            pause = thinking(settings, rewards)
             shape = settings.controller.m, settings.search.overlap, settings.search.trials
-            shares = [f"{busy(times, thinking, workers, *shape):.0%}" for workers in (8, 64, 512)]
-            rows.append([child, *(setting or ["default"]), f"{times.mean():.1f}", *shares])
-    show(f"Share of time that workers train, with {thinking:.2f} s for the controller each round", rows)
+            shares = [f"{busy(times, pause, workers, *shape):.0%}" for workers in (8, 64, 512)]
+            rows.append([child, f"{times.mean():.1f}", *(setting or ["default"]), f"{pause:.2f} s", *shares])
+    show("Share of time that workers train", rows)

@@ -100,7 +100,7 @@ def test_early_stopping_keeps_the_best_epoch_and_its_weights():
     assert (logits.argmax(1).numpy() == result.predictions).mean() > 0.99
 
 
-@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
+@pytest.mark.parametrize("precision", ["bf16-mixed", "bf16-true", "64-true"])
 def test_other_precisions_learn(precision):
     assert Gym(workload(precision=precision, epochs=8)).train(TRIALS[:1])[0].val_accuracy > 0.6
 

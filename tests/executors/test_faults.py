@@ -64,7 +64,6 @@ def test_dead_workers_are_replaced_and_their_trials_retried_then_failed(tmp_path
 
 
 def test_a_hang_is_replaced_but_a_slow_child_is_not(tmp_path):
-    Gym(workload(net="custom")).train(TRIALS[1:2])  # so that no worker spends its time compiling
     work = faulty(tmp_path, {1: ["slow"], 2: ["hang"]}, net="custom")
     results, notes, _ = run(work, "executor.hang_seconds=3", "executor.workers=1")
     assert None not in rewards(results)
@@ -90,6 +89,13 @@ def test_one_child_that_the_system_kills_for_memory_stops_the_run(tmp_path, monk
     monkeypatch.setattr(local, "_kills_for_memory", lambda: str(list(tmp_path.iterdir())))
     with pytest.raises(RunError, match=r"Lower child\.batch_size"):
         run(faulty(tmp_path, {0: ["die"]}), "executor.workers=1")
+
+
+def test_workers_that_cannot_start_stop_the_run_with_their_last_words(tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("raise ImportError('a broken installation')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(RunError, match=r"die as they start.*a broken installation"):
+        run(workload())
 
 
 def test_workers_are_spread_over_gpus(monkeypatch):

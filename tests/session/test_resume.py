@@ -77,6 +77,8 @@ def test_a_full_disk_in_any_stage(appends, finished, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["trials.jsonl", "rounds.jsonl", "retrains.jsonl", "controller.safetensors"])
 def test_a_torn_end_is_done_again(name, copy, finished):
     (copy / name).write_bytes((copy / name).read_bytes()[:-40])
+    if name != "trials.jsonl":
+        (copy / "summary.json").unlink()
     augsearch.resume(copy)
     assert results(copy) == results(finished)
 
@@ -124,6 +126,9 @@ def test_moved_data_is_accepted_and_changed_data_refused(tmp_path, monkeypatch):
     write_folder(moved, 1, seed=9)
     with pytest.raises(InputError, match="data has changed"):
         augsearch.resume(run)
+    write_folder(tmp_path / "photos", seed=9)
+    with pytest.raises(InputError, match="data has changed"):
+        augsearch.evaluate(run, overrides=["executor=inline", f"hydra.run.dir={tmp_path / 'test'}"])
 
 
 def test_a_requeued_job_continues_only_its_own_run(copy, finished):

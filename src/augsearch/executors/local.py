@@ -6,10 +6,10 @@ import os
 import re
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
-import threading
 from multiprocessing import reduction
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -51,6 +51,8 @@ class _Process(Worker):
         self.seat, self._pool, self._lock = seat, pool, lock
         self._loaded: _Shared | None = None
         self._channel, theirs = socket.socketpair()
+        # A send to a frozen worker gives up, and leaves it to the watch for hangs.
+        self._channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 10, 0))
         self.connection = Connection(os.dup(self._channel.fileno()))
         self._log: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
         self._kills = _kills_for_memory()
@@ -69,15 +71,10 @@ class _Process(Worker):
     def start(self, trials: list[Trial]) -> None:
         shared, self._kills = self._pool.shared, _kills_for_memory()
         fresh, self._loaded = shared is not self._loaded, shared
-
-        def send() -> None:
-            with contextlib.suppress(OSError, TypeError):  # it has died, which `receive` reports
-                self.connection.send((shared.message if fresh else None, trials))
-                if fresh:
-                    reduction.sendfds(self._channel, [shared.file.fileno()])
-
-        # A large message blocks until it is read, which must not hold up the watch for hangs.
-        threading.Thread(target=send, daemon=True).start()
+        with contextlib.suppress(OSError):  # it has died, which `receive` reports
+            self.connection.send((shared.message if fresh else None, trials))
+            if fresh:
+                reduction.sendfds(self._channel, [shared.file.fileno()])
 
     def receive(self) -> Event:
         try:

@@ -32,6 +32,7 @@ def main(descriptor: int, device: int, parent: int) -> None:
 
     connection = Connection(descriptor)
     server = Server(device, partial(connection.send, Signal.PROGRESS))
+    connection.send(Signal.READY)
     while True:
         workload, trials = connection.recv()
         if workload:

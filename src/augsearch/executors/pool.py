@@ -13,7 +13,7 @@ from augsearch.executors.base import Executor
 from augsearch.settings.run import Settings
 
 TICK = 0.5  # seconds between looks at the workers
-_STARTING = 120  # seconds that a new worker may take to load torch and compile, whatever the limit on hangs
+_WARMING = 10  # more seconds for a worker's first step, in which libraries set themselves up
 _CUDA_PACK = 32
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
@@ -24,6 +24,7 @@ WORKER_ENVIRONMENT = {
 
 
 class Signal(Enum):
+    READY = "ready"
     PROGRESS = "progress"
     OUT_OF_MEMORY = "ran out of memory"
     DIED = "died"
@@ -36,7 +37,8 @@ Event = Signal | list[Result]
 class Worker(ABC):
     def __init__(self) -> None:
         self.trials: list[Trial] = []  # what it is training
-        self.silence: float = -_STARTING
+        self.ready = False  # it gets no trial before, so one that never starts holds nothing up
+        self.silence: float = -_WARMING
         self.last_words = ""
 
     @abstractmethod
@@ -53,6 +55,7 @@ class Pool(Executor):
         self.workers: list[Worker] = []
         self._limit, self._pack_limit = math.inf, 1024  # lowered when memory runs out
         self._faults: Counter[int] = Counter()
+        self._false_starts = 0
 
     @abstractmethod
     def capacity(self) -> int:
@@ -76,19 +79,17 @@ class Pool(Executor):
         self._pack = 1 if work.functions else self.settings.executor.pack or (_CUDA_PACK if gains else 1)
 
     def _dispatch(self) -> None:
-        most = int(min(self.capacity(), self._limit))
-        while self.queue:
-            idle = [worker for worker in self.workers if not worker.trials]
-            if not idle:
-                if len(self.workers) >= most or not (hired := self.hire()):
-                    return
-                self.workers.append(hired)
-                continue
-            # Spread over all the workers that are free or could be hired.
-            share = math.ceil(len(self.queue) / (len(idle) + max(0, most - len(self.workers))))
-            idle[0].trials = [self.queue.popleft() for _ in range(min(share, self._pack, self._pack_limit))]
-            idle[0].silence = min(idle[0].silence, 0)
-            idle[0].start(idle[0].trials)
+        free = [worker for worker in self.workers if not worker.trials]
+        while len(free) < len(self.queue) and len(self.workers) < min(self.capacity(), self._limit):
+            if not (hired := self.hire()):
+                break
+            self.workers.append(hired)
+            free.append(hired)
+        share = min(math.ceil(len(self.queue) / max(len(free), 1)), self._pack, self._pack_limit)
+        for worker in free:
+            if worker.ready and self.queue:
+                worker.trials = [self.queue.popleft() for _ in range(min(share, len(self.queue)))]
+                worker.start(worker.trials)
 
     def collect(self) -> list[Result]:
         results: list[Result] = []
@@ -111,6 +112,9 @@ class Pool(Executor):
     def _handle(self, worker: Worker, event: Event) -> list[Result]:
         if worker not in self.workers:
             return []
+        if event is Signal.READY:
+            worker.ready, self._false_starts = True, 0
+            return []
         worker.silence = 0
         if isinstance(event, list):
             worker.trials = []
@@ -119,10 +123,12 @@ class Pool(Executor):
             return []
         self.workers.remove(worker)
         worker.kill()
-        if not worker.trials:
-            return []
         if event is Signal.OUT_OF_MEMORY:
             self._shrink(len(worker.trials))
+        elif not worker.ready:
+            self._false_starts += 1
+            if self._false_starts > 3 * self.capacity():
+                raise RunError(f"Workers die as they start. {worker.last_words}")
         else:
             self._faults.update(trial.id for trial in worker.trials)
             self.notes.append(f"A worker {event.value} and was replaced.")

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 import time
 from types import ModuleType
 from typing import Any
@@ -48,7 +50,7 @@ class _Remote(Worker):
         self.training = self._actor.train.remote([self._pool.stored], trials)
 
     def awaited(self) -> list[Any]:
-        if self.training and not self.probe and time.monotonic() - self._asked > 2 * TICK:
+        if (self.training or not self.ready) and not self.probe and time.monotonic() - self._asked > 2 * TICK:
             self.probe, self._asked = self._actor.beats.remote(), time.monotonic()
         return [reference for reference in (self.training, self.probe) if reference]
 
@@ -64,7 +66,7 @@ class _Remote(Worker):
             self.training = None
             return answer
         moved, self._beats, self.probe = answer > self._beats, answer, None
-        return Signal.PROGRESS if moved else None
+        return Signal.READY if not self.ready else Signal.PROGRESS if moved else None
 
     def kill(self) -> None:
         ray.kill(self._actor)
@@ -78,6 +80,7 @@ class RayExecutor(Pool):
         address, self._owned = settings.executor.address, not ray.is_initialized()
         own_cluster = {"num_cpus": settings.executor.workers or usable_cores(), "include_dashboard": False}
         if self._owned:
+            on_sigterm = signal.getsignal(signal.SIGTERM)
             try:
                 ray.init(
                     address or "local",
@@ -88,6 +91,8 @@ class RayExecutor(Pool):
                 )
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"Cannot reach a Ray cluster at executor.address={address}: {error}") from None
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts in its own, which exits on the spot
         gpus = ray.cluster_resources().get("GPU", 0) if settings.trainer.accelerator != "cpu" else 0
         sharing = -(-(settings.executor.workers or 1) // gpus) if gpus else 0  # workers on each GPU
         self.gpu_share = int(1000 / sharing) / 1000 if gpus else 0
@@ -119,10 +124,7 @@ class RayExecutor(Pool):
         self.stored = ray.put((content, [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]))
 
     def hire(self) -> Worker | None:
-        # An actor that waits for room would hold its trial hostage, so with others at work none is made.
-        free = ray.available_resources()
-        fits = free.get("CPU", 0) >= 1 and free.get("GPU", 0) >= self.gpu_share
-        return _Remote(self) if fits or not self.workers else None
+        return _Remote(self)
 
     def listen(self) -> list[tuple[Worker, Event]]:
         owners = {reference: worker for worker in self.workers for reference in worker.awaited()}

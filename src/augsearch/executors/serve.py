@@ -7,10 +7,23 @@ import traceback
 from collections.abc import Callable
 
 import torch
+from numba.core import event
 
 from augsearch.child.train import Gym
 from augsearch.child.work import Result, Trial, Workload
 from augsearch.executors.pool import TICK, Event, Signal
+
+
+class _Compiling(event.Listener):
+    """Compiling the kernels takes a while, once, and is no hang."""
+
+    def __init__(self, heartbeat: Callable[[], None]) -> None:
+        self._heartbeat = heartbeat
+
+    def on_start(self, _: object) -> None:
+        self._heartbeat()
+
+    on_end = on_start
 
 
 class Server:
@@ -21,6 +34,7 @@ class Server:
         os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
         gc.freeze()  # so that collections skip the libraries' objects
         self._device, self._report_progress, self._reported = device, report_progress, 0.0
+        event.register("numba:compile", _Compiling(self._heartbeat))
 
     def load(self, unpack: Callable[[], Workload]) -> None:
         """Unpacked with the first trials, so that whatever goes wrong is reported like any other failure."""

@@ -33,6 +33,12 @@ class RunFolder:
     def started(self) -> bool:
         return (self / "run.json").exists()
 
+    def finished(self) -> bool:
+        """With a summary, and with every trial that the summary counts."""
+        if not (self / "summary.json").exists():
+            return False
+        return sum(1 for _ in self.trials) == self.read("summary.json").get("trials", 0)
+
     def require_run(self) -> None:
         if not self.started:
             raise InputError(f"{self.path} is not a run folder: it has no run.json.")
@@ -80,7 +86,7 @@ class RunFolder:
     def remove_if_empty(self) -> None:
         """After bad input, nothing is left to tidy up."""
         with suppress(OSError, InputError):
-            if {entry.name for entry in self.path.iterdir()} <= {".lock"}:
+            if {entry.name for entry in self.path.iterdir()} <= {".lock"} and self.path != Path.cwd():
                 with self.locked():
                     (self / ".lock").unlink()
                 self.path.rmdir()

@@ -43,7 +43,11 @@ def for_evaluation(settings: Settings, folder: Path, overrides: Sequence[str]) -
     if path.is_file() or home:
         settings.policy = str((path / "policy.json" if path.is_dir() else path).absolute())
     request = _request(settings, folder, overrides)
-    request.workdir = _workdir(RunFolder(home)) if home and not any("_target_" in o for o in overrides) else Path.cwd()
+    if home and not any("_target_" in override for override in overrides):
+        request.workdir = _workdir(RunFolder(home))
+    reshaping = ("data", "experiment", "verdict.train_size", "child=", "child.name", "child.pretrained")
+    if home and not any(override.lstrip("+").startswith(reshaping) for override in overrides):
+        request.fingerprint = RunFolder(home).read("run.json")["fingerprints"]["data"]["digest"]
     return request
 
 

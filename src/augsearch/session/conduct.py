@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -47,42 +48,46 @@ def _leave_resumable(folder: RunFolder, prepared: Prepared) -> None:
     print(f"Stopped. To go on: augsearch resume {shlex.quote(str(folder.path))}", file=sys.stderr)
 
 
+def _train(request: Request, folder: RunFolder, executor: Executor, prepared: Prepared, run: dict[str, Any]) -> None:
+    settings, board = request.settings, Board(folder / "tensorboard")
+    board.settings(dict(flatten(settings)))
+    with Progress(planned_children(settings)) as progress:
+        stages = Stages(Context(settings, folder, executor, progress), prepared.data, prepared.work, board)
+        try:
+            if isinstance(prepared.subject, Policy):
+                policy, summary = stages.evaluate(prepared.subject, settings.policy or "")
+            else:
+                policy, summary = stages.search(prepared.subject)
+            progress.total = progress.n
+        finally:
+            executor.close()
+            with contextlib.suppress(OSError):
+                spent = Counter(run["seconds"]) + stages.seconds
+                folder.write("run.json", run | {"seconds": {name: round(s, 2) for name, s in spent.items()}})
+    picture = gallery(policy, record.sample(prepared.data))
+    folder.write_arrays("gallery.npz", {"picture": picture})  # a report never runs the user's functions
+    board.policy(settings.search.trials, policy, picture)
+    board.scalars(0, {"result/val_accuracy": summary["val_accuracy"]})
+    summary |= {"sentence": console.sentence(summary, run["data"]), "policy_words": str(policy)}
+    folder.write("summary.json", {"data": run["data"], **summary})
+
+
 def conduct(request: Request, folder: RunFolder, executor: Executor) -> Outcome:
-    settings = request.settings
     with _one_thread():
         prepared = prepare(request)
         interrupts.check()
         run = (record.resume if request.resuming else record.begin)(request, folder, prepared)
-        print(console.found(run["data"], settings), flush=True)
-        stages = None
         try:
-            board = Board(folder / "tensorboard")
-            board.settings(dict(flatten(settings)))
-            with Progress(planned_children(settings)) as progress:
-                stages = Stages(Context(settings, folder, executor, progress), prepared.data, prepared.work, board)
-                if isinstance(prepared.subject, Policy):
-                    policy, summary = stages.evaluate(prepared.subject, settings.policy or "")
-                else:
-                    policy, summary = stages.search(prepared.subject)
-                progress.total = progress.n
+            print(console.found(run["data"], request.settings), flush=True)
+            if not folder.finished():
+                _train(request, folder, executor, prepared, run)
             executor.close()
-            picture = gallery(policy, record.sample(prepared.data))
-            folder.write_arrays("gallery.npz", {"picture": picture})  # a report never runs the user's functions
-            board.policy(settings.search.trials, policy, picture)
-            board.scalars(0, {"result/val_accuracy": summary["val_accuracy"]})
-            summary |= {"sentence": console.sentence(summary, run["data"]), "policy_words": str(policy)}
-            folder.write("summary.json", {"data": run["data"], **summary})
+            from augsearch.report.page import write_report  # late, since plotting takes a while to load
+
+            write_report(folder.path)
         except (KeyboardInterrupt, SystemExit, OSError):
-            executor.close()
             _leave_resumable(folder, prepared)
             raise
-        finally:
-            with contextlib.suppress(OSError):
-                spent = Counter(run["seconds"]) + (stages.seconds if stages else Counter())
-                folder.write("run.json", run | {"seconds": {name: round(s, 2) for name, s in spent.items()}})
-        from augsearch.report.page import write_report  # late, since plotting takes a while to load
-
-        write_report(folder.path)
     outcome = Outcome(Policy.load(folder / "policy.json"), folder.path, folder.read("summary.json"))
     print(console.closing(outcome.policy, outcome.summary, folder.path), flush=True)
     return outcome

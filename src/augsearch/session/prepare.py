@@ -127,6 +127,11 @@ def prepare(request: Request) -> Prepared:
         expected = factory.timm_expectations(recipe) if recipe.net == "timm" else None
         sized = expected and (recipe.pretrained or expected.fixed_input_size)
         data = _data(request, expected.input_size[-1] if expected and sized else None)
+        if request.fingerprint not in (None, data.fingerprint) and not request.datasets:
+            raise InputError(
+                "The data has changed since the policy's run, so its test images may be ones that the search saw. "
+                "To evaluate anyway, give data.path or data.split_seed."
+            )
         recipe.epochs = recipe.epochs or max(2, round(20 * (1000 / len(data.train)) ** 0.5))
         recipe = _normalized(recipe, data, expected)
         make_net = _net_factory(request, recipe, data)

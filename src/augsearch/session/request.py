@@ -20,6 +20,7 @@ class Request:
     datasets: dict[int, Any] = field(default_factory=dict)  # from Python, by split
     model: Callable[..., Any] | None = None  # from Python
     policy: Policy | None = None  # from Python, to evaluate
+    fingerprint: str | None = None  # that the data must have
     seats: Path | None = None  # shared with the other jobs of a sweep
     workdir: Path = field(default_factory=Path.cwd)  # where the user's own code and relative paths are
 

@@ -27,6 +27,7 @@ class Progress(tqdm):
 
     def __init__(self, children: int) -> None:
         super().__init__(
+            desc="starting",
             total=children,
             bar_format="{desc:8} {percentage:3.0f}%|{bar}| {n}/{total} children, {remaining} left{postfix}",
             mininterval=0.2 if sys.stderr.isatty() else 20,  # a log file needs few lines
