@@ -21,8 +21,8 @@ hydra:
   job:
     name: augsearch
   callbacks:
-    compare_runs:
-      _target_: augsearch.config.application.CompareRuns
+    sweep_watcher:
+      _target_: augsearch.config.application.SweepWatcher
   help:
     header: |
       augsearch search [key=value ...]                  search a policy; -m sweeps over a,b,c

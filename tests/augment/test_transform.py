@@ -48,6 +48,7 @@ def test_floats_follow_the_same_draw_and_keep_their_precision(dtype):
     result = seeded(transform, (batch / 255).to(dtype))
     assert result.dtype == dtype
     assert (255 * result.float() - seeded(transform, batch)).abs().max() < 3
+    assert (255 * seeded(transform, (batch + 0.2) / 255) - seeded(transform, batch)).abs().max() < 3
     fine = torch.rand(3, 8, 8).to(dtype)
     assert torch.allclose(PolicyTransform(Policy(always=[Step("VerticalFlip")]))(fine), fine.flip(1), atol=1e-6)
     assert torch.equal(PolicyTransform(Policy())(fine), fine)

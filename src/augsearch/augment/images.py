@@ -82,15 +82,15 @@ class Painter:
             run_plan(batch, plan, self.functions)
             return batch.view(shape)
         low, high = self._range(batch)
+        if not plan[:, :, KIND].any():
+            return batch.clone().view(shape)
         levels = (batch.float() - low).mul_(255 / (high - low)).clamp_(0, 255).contiguous()
+        # Floats that were made from 8-bit images, as most are, take the quicker kernels that the search used.
+        if batch.is_cpu and (whole := levels.round()).dist(levels, torch.inf) < 1e-3:
+            levels = whole.to(torch.uint8)
         run_plan(levels, plan, self.functions)
-        result = levels.div_(255 / (high - low)).add_(low)
-        result = torch.where(self._touched(plan, batch.device), result, batch.float())
+        result = (levels / (255 / (high - low))).add_(low)
         return (result if image.is_floating_point() else result.round_()).to(image.dtype).view(shape)
-
-    @staticmethod
-    def _touched(plan: np.ndarray, device: torch.device) -> Tensor:
-        return torch.from_numpy(plan[:, :, KIND].any(axis=1)).to(device).view(-1, 1, 1, 1)
 
     def _range(self, batch: Tensor) -> tuple[float, float]:
         """The values that stand for black and white."""

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import hydra
 from hydra._internal.utils import get_args_parser
@@ -14,6 +14,8 @@ from omegaconf import DictConfig
 
 from augsearch.config.compose import CONFIG_MODULE, VERSION_BASE, compose, plain_errors, to_settings
 from augsearch.config.overrides import for_hydra, in_quotes, parse
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.stopped import leave_resumable
 
 
 class _PastHydra(BaseException):
@@ -22,7 +24,6 @@ class _PastHydra(BaseException):
 
 def _job(command: str, config: DictConfig) -> float:
     """Returns the validation accuracy, for sweepers. The test split never ranks a sweep."""
-    from augsearch.runs.folder import RunFolder
     from augsearch.session import commands
     from augsearch.session.start import start
 
@@ -49,7 +50,20 @@ def evaluate_job(config: DictConfig) -> float:
     return _job("evaluate", config)
 
 
-class CompareRuns(Callback):
+class SweepWatcher(Callback):
+    joblib_folder: ClassVar[Path | None] = None
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        if "joblib" in config.hydra.launcher._target_:
+            SweepWatcher.joblib_folder = Path(config.hydra.sweep.dir)
+
+    @classmethod
+    def on_interrupt(cls) -> None:
+        """Joblib kills its jobs before they can say how to go on."""
+        for record in sorted(cls.joblib_folder.glob("*/run.json")) if cls.joblib_folder else ():
+            if not (folder := RunFolder(record.parent)).finished():
+                leave_resumable(folder)
+
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         from augsearch.report.console import comparison
         from augsearch.report.page import write_report
@@ -94,5 +108,8 @@ def run(command: str, arguments: list[str]) -> None:
     try:
         with plain_errors():
             hydra.main(f"pkg://{CONFIG_MODULE}", "config", VERSION_BASE)(job)()
+    except KeyboardInterrupt:
+        SweepWatcher.on_interrupt()
+        raise
     except _PastHydra as carrier:
         raise carrier.args[0] from carrier.args[0].__cause__

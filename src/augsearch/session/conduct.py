@@ -1,9 +1,6 @@
 """A run from its request to its outcome, and what is left behind when it is cut short."""
 
 import contextlib
-import dataclasses
-import shlex
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +16,7 @@ from augsearch.policy.policy import Policy
 from augsearch.report import console
 from augsearch.runs.board import Board
 from augsearch.runs.folder import RunFolder
+from augsearch.runs.stopped import leave_resumable
 from augsearch.session import record
 from augsearch.session.prepare import Prepared, prepare
 from augsearch.session.request import Outcome, Request
@@ -36,16 +34,6 @@ def _one_thread() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
-
-
-def _leave_resumable(folder: RunFolder, prepared: Prepared) -> None:
-    with contextlib.suppress(OSError):  # the disk may be what is full
-        best = max((r for r in folder.trials if r["status"] == "ok"), key=lambda r: r["reward"], default=None)
-        if best:
-            policy = dataclasses.replace(Policy.from_dict(best["policy"]), scale=prepared.data.scale)
-            policy.save(folder / "best_so_far.json")
-            print(f"The best policy so far is in {folder / 'best_so_far.json'}", file=sys.stderr)
-    print(f"Stopped. To go on: augsearch resume {shlex.quote(str(folder.path))}", file=sys.stderr)
 
 
 def _train(request: Request, folder: RunFolder, executor: Executor, prepared: Prepared, run: dict[str, Any]) -> None:
@@ -86,7 +74,7 @@ def conduct(request: Request, folder: RunFolder, executor: Executor) -> Outcome:
 
             write_report(folder.path)
         except (KeyboardInterrupt, SystemExit, OSError):
-            _leave_resumable(folder, prepared)
+            leave_resumable(folder)
             raise
     outcome = Outcome(Policy.load(folder / "policy.json"), folder.path, folder.read("summary.json"))
     print(console.closing(outcome.policy, outcome.summary, folder.path), flush=True)

@@ -24,6 +24,7 @@ class Progress(tqdm):
     """One bar over all the children of a run."""
 
     monitor_interval = 0
+    _timing = False
 
     def __init__(self, children: int) -> None:
         super().__init__(
@@ -35,6 +36,13 @@ class Progress(tqdm):
             smoothing=0.03,
             dynamic_ncols=True,
         )
+
+    def advance(self, children: int) -> None:
+        if self._timing:
+            self.update(children)
+        else:  # the wait for the first children was mostly start-up, and says nothing of the pace
+            self._timing, self.last_print_t = True, self._time()
+            self.skip(children)
 
     def skip(self, children: int) -> None:
         """Count work that was already done, without letting it shorten the time left."""

@@ -101,7 +101,7 @@ class SearchLoop:
                 context.folder.trials.append(*records)
                 for record in records:
                     self._note(record)
-                context.progress.update(len(records))
+                context.progress.advance(len(records))
 
     def _note(self, record: Record) -> None:
         self.rewards[record["id"]] = math.nan if record["reward"] is None else record["reward"]

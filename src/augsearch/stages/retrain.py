@@ -46,5 +46,5 @@ class Retrainer:
                     context.folder.write_arrays(record["weights"], result.weights)
                 context.folder.retrains.append(record)
                 self._records[record["key"]] = record
-                context.progress.update()
+                context.progress.advance(1)
         return {name: [self._records[key] for key in own] for name, own in keys.items()}
