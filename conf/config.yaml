@@ -22,7 +22,7 @@ hydra:
     name: augsearch
   callbacks:
     sweep_watcher:
-      _target_: augsearch.config.application.SweepWatcher
+      _target_: augsearch.application.SweepWatcher
   help:
     header: |
       augsearch search [key=value ...]                  search a policy; -m sweeps over a,b,c

@@ -152,19 +152,28 @@ def run_on_gpu(scratch: Path) -> None:
     show("Children per minute on the GPU: mnist_sample, batches of 64", rows)
 
 
-def rankings(scratch: Path, trials: int, *overrides: str) -> None:
-    """The same policies and seeds on the fast path and in plain float32."""
-    plain = ["trainer.precision=32-true", "child.compiled=false"]
-    rewards = []
-    for name, extra in (("fast", []), ("plain", plain)):
-        common = [*SEARCH_ONLY, "controller=random", f"search.trials={trials}", *overrides]
-        command("search", f"hydra.run.dir={scratch / name}", *common, *extra)
-        rewards.append([trial["reward"] for trial in lines(scratch / name / "trials.jsonl")])
-    gap = np.abs(np.subtract(*rewards)).mean()
-    rows = [("rank correlation", f"{spearmanr(*rewards).statistic:.3f}"), ("mean gap in reward", f"{gap:.4f}")]
-    show(f"{trials} random policies, default precision and kernels against plain float32 {list(overrides)}", rows)
-
-
 def precision(scratch: Path) -> None:
-    rankings(scratch / "convnet", 32)
-    rankings(scratch / "wrn40_2", 12, "child=wrn40_2", "child.epochs=3", "data.val_size=1000")
+    """The same policies and seeds on the fast path and in plain float32.
+
+    Training magnifies any rounding, so the yardstick is plain float32 with its rate changed by 0.01%.
+    """
+    plain = ["trainer.precision=32-true", "child.compiled=false"]
+    rows = [("child", "policies", "fast path: rank correlation, mean gap in reward", "yardstick")]
+    for net, trials, rate, epochs in (("convnet", 32, 0.01, 20), ("wrn40_2", 12, 0.003, 3)):
+        common = [
+            *SEARCH_ONLY,
+            "controller=random",
+            f"search.trials={trials}",
+            f"child={net}",
+            f"child.epochs={epochs}",
+        ]
+        rewards = []
+        for name, extra in (("plain", plain), ("fast", []), ("nudged", [*plain, f"child.lr={rate * 1.0001}"])):
+            command("search", f"hydra.run.dir={scratch / net / name}", *common, "data.val_size=1000", *extra)
+            rewards.append([trial["reward"] for trial in lines(scratch / net / name / "trials.jsonl")])
+        cells = [
+            f"{spearmanr(rewards[0], r).statistic:.3f}, {np.abs(np.subtract(rewards[0], r)).mean():.4f}"
+            for r in rewards[1:]
+        ]
+        rows.append((net, str(trials), cells[0], cells[1]))
+    show("Rankings against plain float32", rows)

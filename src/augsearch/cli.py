@@ -43,7 +43,7 @@ def _run(arguments: list[str]) -> None:
     if arguments and not arguments[0].startswith("-") and arguments[0] not in names:
         raise unknown("command", arguments[0], names)
     if arguments and arguments[0] in _HYDRA_COMMANDS:
-        from augsearch.config import application
+        from augsearch import application
 
         application.run(arguments[0], arguments[1:])
         return

@@ -19,7 +19,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     sources = [*sorted(Path(function.__code__.co_filename).parent.glob("*.py")), root / "policy/primitives.py"]
     stamp = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
     function.__qualname__ += f"_{stamp}"
-    return njit(cache=True, **_OPTIONS)(function)
+    try:
+        return njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # nowhere is writable
+        return njit(**_OPTIONS)(function)
 
 
 def part(function: Callable[..., Any]) -> Any:

@@ -158,7 +158,8 @@ def test_datasets_of_pil_images_tensors_and_subsets(tmp_path):
     plain = datasets.ImageFolder(write_folder(tmp_path / "train"))
     floats = datasets.ImageFolder(tmp_path / "train", v2.Compose([v2.PILToTensor(), v2.ToDtype(torch.float32, True)]))
     assert from_datasets(plain).fingerprint == from_datasets(floats).fingerprint
-    assert sum(sizes(from_datasets(Subset(plain, range(0, 60, 2))))) == 30
+    half = from_datasets(Subset(plain, range(0, 60, 2)))
+    assert (sum(sizes(half)), half.classes) == (30, ["ant", "bee", "cat"])
     assert from_datasets(TensorDataset(torch.tensor(IMAGES), torch.tensor(LABELS))).shape == (3, 12, 12)
     shutil.rmtree(write_folder(tmp_path / "test", seed=1) / "ant")
     assert set(from_datasets(plain, datasets.ImageFolder(tmp_path / "test")).test.labels) == {1, 2}

@@ -70,13 +70,16 @@ def parse(override: str) -> Override:
 
 def check_keys(overrides: Sequence[Override]) -> None:
     """Hydra accepts any key after a +, and its own message suggests adding one."""
-    defaults = dict(flatten(Settings()))
+    defaults, typed = dict(flatten(Settings())), [override.input_line for override in overrides]
     for override in overrides:
         key = override.key_or_group
         known = (
             key in defaults or key in GROUPS or (key in ("search", "verdict") and isinstance(override.value(), dict))
         )
         if not known and not key.startswith(("hydra.", "hydra/", *_mappings())):
+            group, _, name = key.partition(".")
+            if (override.input_line or "").startswith("+") and f"{group}=custom" in typed:
+                raise InputError(f"Unknown key '{key}'. An argument for {group}._target_ is {group}.args.{name}.")
             # A key in the wrong group, or in none, is the likeliest slip.
             last = key.rpartition(".")[2]
             if "." not in key:

@@ -1,5 +1,6 @@
 """A run's config.yaml: writing it, and building on it to resume or to evaluate."""
 
+import copy
 import dataclasses
 from collections.abc import Sequence
 from functools import reduce
@@ -81,18 +82,16 @@ def require_same(settings: Settings, folder: Path) -> None:
 def home_of(policy: str) -> Path | None:
     """The run that a policy file, or a run folder given in its place, belongs to."""
     path = Path(policy)
-    candidates = [path] if path.is_dir() else [path.parent, *path.parents[2:3]] if path.is_file() else []
-    if len(candidates) == 2 and path.parents[1].name != "history":
-        candidates.pop()
-    return next((folder.absolute() for folder in candidates if (folder / "run.json").exists()), None)
+    folder = (path if path.is_dir() else path.parent).absolute()
+    if folder.parent.name == "history":
+        folder = folder.parents[1]
+    return folder if path.exists() and (folder / "run.json").exists() else None
 
 
 def inherit(settings: Settings, overrides: Sequence[str], home: Path) -> Settings:
     """For `evaluate`: the data, split, child and final training of the policy's run, unless overridden."""
     keys, run = _keys(overrides), load(home)
-    result = dataclasses.replace(
-        settings, space=dataclasses.replace(settings.space), verdict=dataclasses.replace(settings.verdict)
-    )
+    result = copy.deepcopy(settings)
     inherited = ["seed", "space.functions"]
     if "experiment" not in keys:
         inherited += [group for group in ("data", "child") if group not in keys]

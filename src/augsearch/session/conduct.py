@@ -45,7 +45,7 @@ def _train(request: Request, folder: RunFolder, executor: Executor, prepared: Pr
             if isinstance(prepared.subject, Policy):
                 policy, summary = stages.evaluate(prepared.subject, settings.policy or "")
             else:
-                policy, summary = stages.search(prepared.subject)
+                policy, summary = stages.search(prepared.subject, prepared.controller)
             progress.total = progress.n
         finally:
             executor.close()

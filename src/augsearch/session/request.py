@@ -9,6 +9,7 @@ from augsearch.policy.policy import Policy
 from augsearch.settings.run import Settings
 
 PYTHON = "<python>"  # in the config, stands for an object that was passed from Python
+FROM_PYTHON = "came from Python. Pass it again to augsearch.resume or augsearch.evaluate."
 
 
 @dataclass

@@ -27,6 +27,7 @@ class SpaceSettings:
 @dataclass
 class ControllerSettings:
     method: str = one_of("surrogate", ("surrogate", "reinforce", "ppo", "random", "evolution", "bandit"))
+    _target_: str | None = None  # the user's own Controller class, in place of `method`
     m: int = within(16, 1, 4096)  # policies in a round
     warm_start: bool = True  # begin at the stock recipes and at mild settings, where the space has them
     baseline: float | None = within(None, 0, 1)  # null: the first round's mean reward

@@ -9,7 +9,7 @@ from typing import Any
 
 from augsearch.child.scores import is_uneven
 from augsearch.child.work import Workload
-from augsearch.controllers.choose import CONTROLLERS
+from augsearch.controllers.base import Controller
 from augsearch.data.dataset import Data
 from augsearch.errors import RunError
 from augsearch.policy.policy import Policy
@@ -53,9 +53,9 @@ class Stages:
         finally:
             self.seconds[name] += time.perf_counter() - began  # type: ignore[assignment]
 
-    def search(self, space: Space) -> tuple[Policy, dict[str, Any]]:
+    def search(self, space: Space, kind: type[Controller]) -> tuple[Policy, dict[str, Any]]:
         settings = self.context.settings
-        controller = CONTROLLERS[settings.controller.method](space, settings.controller, settings.seed)
+        controller = kind(space, settings.controller, settings.seed)
         loop = SearchLoop(self.context, controller, self.board)
         with self._timed("search"):
             loop.run(self.work)

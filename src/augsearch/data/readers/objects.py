@@ -1,10 +1,12 @@
 """Data that is already in Python: torch Datasets of (image, label), or (images, labels) arrays."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
+from torch.utils.data import Subset
 
 from augsearch.data.arrays import channels_first, from_arrays, resized
 from augsearch.data.decode import planes
@@ -26,6 +28,22 @@ def _item(dataset: Any, index: int) -> tuple[Any, Any]:
     return item[0], item[1]
 
 
+def _listed_targets(dataset: Any) -> Any:
+    if isinstance(dataset, Subset):
+        whole = _listed_targets(dataset.dataset)
+        return None if whole is None else [whole[index] for index in dataset.indices]
+    targets = getattr(dataset, "targets", None)
+    sound = isinstance(targets, Sized) and len(targets) == len(dataset)
+    return targets if sound and not getattr(dataset, "target_transform", None) else None
+
+
+def _class_names(dataset: Any) -> Any:
+    """The names that its labels index, if it has any."""
+    if isinstance(dataset, Subset):
+        return _class_names(dataset.dataset)
+    return None if getattr(dataset, "target_transform", None) else getattr(dataset, "classes", None)
+
+
 def _labels(dataset: Any) -> np.ndarray:
     """From `targets` where that agrees with the items, which saves decoding every image."""
     probes = spread(len(dataset), 16)
@@ -36,9 +54,8 @@ def _labels(dataset: Any) -> np.ndarray:
                 "The Dataset gives a different image each time, so it is already randomly augmented. "
                 "Pass it without its random transforms."
             )
-    targets = getattr(dataset, "targets", None)
-    usable = targets is not None and len(targets) == len(dataset) and not getattr(dataset, "target_transform", None)
-    if usable and all(np.array_equal(_numpy(targets[i]), _numpy(_item(dataset, i)[1])) for i in probes):  # type: ignore[index]
+    targets = _listed_targets(dataset)
+    if targets is not None and all(np.array_equal(_numpy(targets[i]), _numpy(_item(dataset, i)[1])) for i in probes):
         return flat_labels(_numpy(targets))
     labels = [_numpy(_item(dataset, index)[1]) for index in range(len(dataset))]
     if len({label.shape for label in labels}) > 1 or labels[0].dtype == object:
@@ -96,13 +113,12 @@ def read(given: dict[int, Any], settings: DataSettings) -> Source:
             )
     labels = [_labels(dataset) for dataset in datasets]
     # Each ImageFolder numbers the classes that it has, so splits are matched by name where there are names.
-    names = [getattr(dataset, "classes", None) for dataset in datasets]
+    names = [_class_names(dataset) for dataset in datasets]
     named = all(
-        own is not None
-        and not getattr(dataset, "target_transform", None)
+        isinstance(own, list | tuple)
         and values.dtype.kind == "i"
         and 0 <= values.min() <= values.max() < len(own) == len(set(own))
-        for dataset, own, values in zip(datasets, names, labels, strict=True)
+        for own, values in zip(names, labels, strict=True)
     )
     if named:
         classes = list(dict.fromkeys(str(name) for own in names for name in own or ()))
