@@ -160,6 +160,7 @@ def precision(scratch: Path) -> None:
     plain = ["trainer.precision=32-true", "child.compiled=false"]
     rows = [("child", "policies", "fast path: rank correlation, mean gap in reward", "yardstick")]
     for net, trials, rate, epochs in (("convnet", 32, 0.01, 20), ("wrn40_2", 12, 0.003, 3)):
+        fast = [] if net == "convnet" else ["trainer.precision=bf16-mixed"]
         common = [
             *SEARCH_ONLY,
             "controller=random",
@@ -168,7 +169,7 @@ def precision(scratch: Path) -> None:
             f"child.epochs={epochs}",
         ]
         rewards = []
-        for name, extra in (("plain", plain), ("fast", []), ("nudged", [*plain, f"child.lr={rate * 1.0001}"])):
+        for name, extra in (("plain", plain), ("fast", fast), ("nudged", [*plain, f"child.lr={rate * 1.0001}"])):
             command("search", f"hydra.run.dir={scratch / net / name}", *common, "data.val_size=1000", *extra)
             rewards.append([trial["reward"] for trial in lines(scratch / net / name / "trials.jsonl")])
         cells = [

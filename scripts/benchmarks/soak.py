@@ -44,6 +44,8 @@ def kills(scratch: Path, wanted: int) -> None:
             while not early and process.poll() is None and sum(count_lines(folder / n) for n in JOURNALS) < aim:
                 time.sleep(0.01)
             time.sleep(generator.uniform(0, 5 if early else 0.2))
+            if done == children:  # only the summary is left, and it was already cut short once
+                process.wait()
             if process.poll() is not None:
                 if process.returncode:
                     sys.exit(f"A resumed run failed in {folder}.")

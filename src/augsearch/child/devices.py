@@ -26,7 +26,10 @@ def device_count(accelerator: str) -> int:
     return torch.cuda.device_count() if accelerator == "cuda" else 1
 
 
-def has_bfloat16(accelerator: str) -> bool:
-    if accelerator == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def best_precision(accelerator: str, net: str) -> str:
+    """bf16 on GPUs that have it, but never unasked for a user's net, nor on CPU.
+
+    Torch's bf16 convolutions on CPU are wrong for some small maps and strides (pytorch/pytorch#163347, #169688).
+    """
+    supported = accelerator == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return "bf16-mixed" if supported and net != "custom" else "32-true"

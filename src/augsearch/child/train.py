@@ -13,7 +13,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import SingleDeviceStrategy
 
 from augsearch.child.batches import Batches
-from augsearch.child.devices import accelerator_name, has_bfloat16
+from augsearch.child.devices import accelerator_name, best_precision
 from augsearch.child.lanes.net import LaneNet
 from augsearch.child.lanes.vectors import LANES
 from augsearch.child.module import Child
@@ -22,7 +22,6 @@ from augsearch.child.packs import Pack, TorchNet
 from augsearch.child.work import Result, Trial, Workload
 from augsearch.policy.ops import OPS
 
-_GAIN_FROM_BFLOAT16 = {"cpu": ("wrn40_2", "resnet18", "timm"), "cuda": (*NETS, "timm")}
 _LANE_NETS = ("convnet", "lenet")
 _DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
 
@@ -48,8 +47,7 @@ class Gym:
         self._accelerator = accelerator_name(work.trainer.accelerator)
         self._precision = work.trainer.precision
         if self._precision == "auto":
-            gains = work.child.net in _GAIN_FROM_BFLOAT16.get(self._accelerator, ())
-            self._precision = "bf16-mixed" if gains and has_bfloat16(self._accelerator) else "32-true"
+            self._precision = best_precision(self._accelerator, work.child.net)
         self._child: Child | None = None
         with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only, and stay unwritten
             root = self._trainer().strategy.root_device

@@ -30,8 +30,7 @@ def effects(trials: Sequence[Counter[str]], rewards: Sequence[float]) -> dict[st
     """The change in reward from a function's usual dose, all else equal, with its 95% interval."""
     names = sorted({name for trial in trials for name, dose in trial.items() if dose})
     table = np.array([[trial[name] for name in names] for trial in trials])
-    spread = np.std(rewards)
-    if len(trials) < FEWEST_TRIALS or not names or not spread:
+    if len(trials) < FEWEST_TRIALS or not names or not (spread := np.std(rewards)):
         return {}
     table /= table.sum(0) / np.count_nonzero(table, axis=0)
     scores = np.divide(rewards, spread)

@@ -35,7 +35,7 @@ class ChildSettings:
 @dataclass
 class TrainerSettings:
     accelerator: str = one_of("auto", ("auto", "cpu", "gpu", "cuda", "mps", "tpu"))
-    # auto: bf16-mixed where the hardware has it and the net gains from it, else 32-true.
+    # auto: bf16-mixed on GPUs that have it, except for custom nets, else 32-true.
     precision: str = one_of(
         "auto",
         ("auto", "32-true", "32", "bf16-mixed", "bf16", "16-mixed", "16", "64-true", "64", "bf16-true", "16-true"),

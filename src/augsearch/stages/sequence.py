@@ -24,12 +24,13 @@ from augsearch.stages.retrain import Retrainer
 
 
 def planned_children(settings: Settings) -> int:
-    """For the progress bar. It is corrected once the play-off's entries are known."""
+    """For the progress bar. It is corrected when the verdict begins."""
     search, seeds = settings.search, settings.verdict.seeds
     if settings.policy:
         return seeds
     recipes = len(FIXED_RECIPES) if seeds or (search.finalists and search.recipes) else 0
     searched = search.finalists + (search.finalists > 1)
+    searched += 2 * min(search.finalists, 2) * bool(settings.verdict.epochs)  # the stronger versions
     return search.trials + playoff.children(searched, recipes, search.playoff_seeds) + 5 * seeds
 
 
