@@ -90,12 +90,15 @@ WIDE = Policy(
     fill="reflect",
     merge_warps=True,
 )
+JOINED = Policy.join([WIDE, Policy(always=[Step("Rotate", 1, (0, 30)), Step("Stretch", 0.5, (0, 0.4))])])
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("policy", [WIDE, Policy.preset("flip_crop_randaugment"), Policy.preset("trivialaugment")])
+@pytest.mark.parametrize(
+    "policy", [WIDE, JOINED, Policy.preset("flip_crop_randaugment"), Policy.preset("trivialaugment")]
+)
 def test_whole_policies_have_the_engines_distribution(target, policy, tmp_path):
-    ours, theirs = both(policy, exported(policy, target, tmp_path)[0], photo(), 500)
+    ours, theirs = both(policy, exported(policy, target, tmp_path)[0], photo(), 1500)
     assert (ours.mean(0) - theirs.mean(0)).abs().mean() < 5
     assert (ours.std(0) - theirs.std(0)).abs().mean() < 4
 

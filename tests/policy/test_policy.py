@@ -90,6 +90,16 @@ def test_joining_keeps_each_policys_own_always_on_stage():
     assert Policy.join([Policy([[invert]], [flip]), Policy([[equalize]], [flip])]).always == (flip,)
 
 
+def test_a_joined_policy_tells_each_shared_beginning_once():
+    ends = [[Step("Invert")], []]
+    joined = Policy.join([Policy(ends, [Step("HorizontalFlip"), Step("Rotate", 1, angle)]) for angle in (5, 9)])
+    assert str(joined).splitlines()[4:7] == [
+        "  3 to 4. flip left to right (always); rotate by 9° (always); and then:",
+        "      3. invert (always)",
+        "      4. nothing",
+    ]
+
+
 def test_own_functions_are_saved_by_name_and_must_be_registered_to_load(own_function, tmp_path):
     Policy.from_list([[(own_function, 1, 3)]]).save(tmp_path / "policy.json")
     assert next(Policy.load(tmp_path / "policy.json").steps()).magnitude == 3

@@ -64,6 +64,16 @@ def test_planted_effects_are_recovered_with_honest_intervals():
         assert low < slope * column[column > 0].mean() < high < low + 0.005
 
 
+def test_a_ruinous_function_that_was_soon_dropped_stands_out_and_hides_no_small_effect():
+    generator = np.random.default_rng(0)
+    table = np.column_stack([np.arange(128) < 5, generator.random((128, 20))])
+    rewards = 0.95 + 0.006 * table[:, 1] + 0.003 * generator.standard_normal(128)
+    rewards[:5] -= generator.uniform(0.1, 0.4, 5)
+    found = effects([Counter({f"f{n}": dose for n, dose in enumerate(row)}) for row in table], rewards.tolist())
+    assert found["f0"]["interval"][1] < -0.1
+    assert found["f1"]["interval"][0] > 0
+
+
 def test_a_dose_counts_from_a_functions_weakest_setting():
     steps = [{"function": "Posterize", "probability": 0.5, "magnitude": [4, 8]}, {"function": "Mine", "probability": 1}]
     assert doses({"always": steps[1:], "sub_policies": [steps, []]}) == {

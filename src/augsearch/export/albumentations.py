@@ -15,7 +15,7 @@ from augsearch.policy.primitives import Kind, Primitive, Tone, Warp
 
 Node = dict[str, Any]
 
-_DRAWS = 512  # of the merged always-on warp
+_DRAWS = 512  # of a merged warp
 _APART = "resampled on its own, not merged with the other warps"
 _FLIPS = {Warp(xx=-1): "HorizontalFlip", Warp(yy=-1): "VerticalFlip"}
 _JITTERED = {Kind.BLEND_BLACK: "brightness", Kind.BLEND_MEAN: "contrast", Kind.BLEND_GREY: "saturation"}
@@ -48,6 +48,7 @@ class _Translator:
     def __init__(self, policy: Policy, height: int, width: int) -> None:
         self.policy, self.height, self.width = policy, height, width
         self.notes: dict[str, dict[str, None]] = {}  # reason -> functions
+        self._seeds = itertools.count()
         self._sized = f"it is set in pixels, for images of {height}x{width}; --size changes that"
         # OpenCV's codes: nearest 0 and linear 1; constant 0 and reflect 2.
         border = {"border_mode": 2} if policy.fill == "reflect" else {"border_mode": 0, "fill": policy.fill}
@@ -137,16 +138,23 @@ class _Translator:
 
         return _one_of([outcome(primitive) for primitive in step.outcomes()], step.probability)
 
-    def merged(self, steps: list[Step]) -> list[Node]:
-        """Always-on warps with as few resamplings as the library allows."""
+    def stage(self, steps: Sequence[Step], draws: int) -> list[Node]:
+        steps = [step for step in steps if not step.idle]
+        warps = [step for step in steps if self.policy.merge_warps and step.op.moves_pixels]
+        return self._merged(warps, draws) + [self.step(step) for step in steps if step not in warps]
+
+    def _merged(self, steps: list[Step], draws: int) -> list[Node]:
+        """Warps with as few resamplings as the library allows."""
         turns = list(itertools.takewhile(lambda step: step.magnitude is None, steps))
         bends = [step for step in steps if step.op.meaning(1).elastic]  # type: ignore[union-attr]
         affine = [step for step in steps[len(turns) :] if step not in bends]
         nodes = [self.step(step) for step in affine] if len(affine) < 2 else []
         if len(affine) > 1:
             for step in affine:
-                self.note(step, f"merged into one of {_DRAWS} warps drawn in advance, at whole-pixel offsets")
-            plan = Program(Policy(always=tuple(affine), merge_warps=True)).draw(_DRAWS, self.height, self.width, 0)
+                self.note(step, f"merged into one of {draws} warps drawn in advance, at whole-pixel offsets")
+            plan = Program(Policy(always=tuple(affine), merge_warps=True)).draw(
+                draws, self.height, self.width, next(self._seeds)
+            )
             matrices = [
                 row[XX : XX + 6].reshape(2, 3).astype(float) if row[KIND] else np.eye(2, 3) for row in plan[:, 0]
             ]
@@ -159,16 +167,16 @@ class _Translator:
 def pipeline(policy: Policy, height: int, width: int) -> tuple[str, list[str]]:
     """JSON, which is also YAML, and the notes on what is not exact."""
     translator = _Translator(policy, height, width)
-    always = [step for step in policy.always if step.probability]
-    merged = [step for step in always if policy.merge_warps and step.op.moves_pixels]
-    nodes = translator.merged(merged) + [translator.step(step) for step in always if step not in merged]
-    branches = []
-    for sub_policy in policy.sub_policies:
-        steps = [step for step in sub_policy if step.probability]
-        for step in steps:
-            if policy.merge_warps and step.op.moves_pixels:
+    nodes = translator.stage(policy.always, _DRAWS)
+    draws = max(_DRAWS // 8, _DRAWS // max(len(policy.sub_policies), 1))
+    branches = [
+        _node("Sequential", transforms=translator.stage(sub_policy, draws) or [_node("NoOp")])
+        for sub_policy in policy.sub_policies
+    ]
+    if policy.merge_warps and (policy.picks > 1 or any(step.op.moves_pixels for step in policy.always)):
+        for step in itertools.chain(*policy.sub_policies):
+            if step.op.moves_pixels and not step.idle:
                 translator.note(step, _APART)
-        branches.append(_node("Sequential", transforms=list(map(translator.step, steps)) or [_node("NoOp")]))
     nodes += [_one_of(branches)] * policy.picks if branches else []
     document = {"__version__": "2.0.8", "transform": _node("Compose", transforms=nodes or [_node("NoOp")])}
     notes = [f"{', '.join(functions)}: {reason}." for reason, functions in translator.notes.items()]

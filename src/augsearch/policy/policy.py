@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -82,6 +83,24 @@ class Step:
         amount = f"up to {amounts[1]}" if len(ends) == 2 and ends[0] == 0 else " to ".join(amounts)
         often = "always" if self.probability == 1 else f"{self.probability:.0%} of the time"
         return f"{self.op.words.format(amount)} ({often})"
+
+
+def _numbered(options: list[list[str]]) -> Iterator[str]:
+    """Sub-policies in words. Those of a joined policy begin alike, and that is said once."""
+    start = 0
+    while start < len(options):
+        stop = start + 1
+        pairs = zip(options[start], options[stop] if stop < len(options) else (), strict=False)
+        shared = [step for step, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+        if len(shared) < 2:
+            shared = []
+        while shared and stop < len(options) and options[stop][: len(shared)] == shared:
+            stop += 1
+        if shared:
+            yield f"  {start + 1} to {stop}. {'; '.join(shared)}; and then:"
+        for number in range(start, stop):
+            yield f"{' ' * (6 if shared else 2)}{number + 1}. {'; '.join(options[number][len(shared) :]) or 'nothing'}"
+        start = stop
 
 
 @dataclass(frozen=True)
@@ -193,17 +212,12 @@ class Policy:
         write_text(Path(path), policy_file.layout(self.to_dict()))
 
     def __str__(self) -> str:
-        def words(steps: tuple[Step, ...]) -> list[str]:
-            return [str(step) for step in steps if not step.idle]
-
-        lines = []
-        if words(self.always):
-            lines += ["Every image:", *(f"  - {line}" for line in words(self.always))]
-        if any(map(words, self.sub_policies)):
+        always = [str(step) for step in self.always if not step.idle]
+        options = [[str(step) for step in sub_policy if not step.idle] for sub_policy in self.sub_policies]
+        lines = ["Every image:", *(f"  - {step}" for step in always)] if always else []
+        if any(options):
             count = "one" if self.picks == 1 else self.picks
-            lines.append(f"{'Then' if lines else 'Every image:'} {count} of these, at random:")
-            for number, sub_policy in enumerate(self.sub_policies, 1):
-                lines.append(f"  {number}. {'; '.join(words(sub_policy)) or 'nothing'}")
+            lines += [f"{'Then' if lines else 'Every image:'} {count} of these, at random:", *_numbered(options)]
         if not lines:
             return "No augmentation."
         border = "a reflected border" if self.fill == "reflect" else f"a border of grey level {self.fill}"

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import BayesianRidge
 
 from augsearch.policy.ops import OPS
 
@@ -26,22 +25,35 @@ def doses(policy: Mapping[str, Any]) -> Counter[str]:
     return total
 
 
+def _fit(table: np.ndarray, rewards: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted least squares: coefficients and their deviations. The first column is the intercept.
+
+    A prior as wide as the rewards' whole range shrinks next to nothing, but copes with few trials.
+    """
+    weighted = table / noise[:, None]
+    covariance = np.linalg.inv(weighted.T @ weighted + np.eye(table.shape[1]) / np.ptp(rewards) ** 2)
+    return covariance @ weighted.T @ (rewards / noise), np.sqrt(np.diag(covariance))
+
+
 def effects(trials: Sequence[Counter[str]], rewards: Sequence[float]) -> dict[str, dict[str, Any]]:
     """The change in reward from a function's usual dose, all else equal, with its 95% interval."""
     names = sorted({name for trial in trials for name, dose in trial.items() if dose})
-    table = np.array([[trial[name] for name in names] for trial in trials])
-    if len(trials) < FEWEST_TRIALS or not names or not (spread := np.std(rewards)):
+    if len(trials) < FEWEST_TRIALS or not names or not np.ptp(rewards):
         return {}
+    table = np.array([[1, *(trial[name] for name in names)] for trial in trials], float)
     table /= table.sum(0) / np.count_nonzero(table, axis=0)
-    scores = np.divide(rewards, spread)
-    # Ruinous policies scatter far more than good ones, and would otherwise widen every interval.
-    guesses = BayesianRidge().fit(table, scores).predict(table)
-    shortfall = np.maximum(np.median(guesses) - guesses, 0)
-    weights = 1 / (np.abs(scores - np.median(scores)).clip(min=1e-3).mean() + shortfall) ** 2
-    fit = BayesianRidge().fit(table, scores, weights / weights.mean())
-    means, margins = fit.coef_ * spread, 1.96 * np.sqrt(np.diag(fit.sigma_)) * spread
+    scores, freedom = np.subtract(rewards, np.median(rewards)), len(trials) - table.shape[1]
+    noise = np.full(len(scores), scores.std())
+    for _ in range(3 if freedom >= FEWEST_TRIALS else 0):  # with fewer, the noise cannot be told from effects
+        guesses = table @ _fit(table, scores, noise)[0]
+        # Ruinous policies scatter far more than good ones, and would otherwise widen every interval.
+        noise = np.abs(scores).mean() + np.maximum(-guesses, 0)
+        noise *= np.sqrt((((scores - guesses) / noise) ** 2).sum() / freedom) + 1e-6
+    means, deviations = _fit(table, scores, noise)
     return {
-        names[i]: {"difference": means[i], "interval": [means[i] - margins[i], means[i] + margins[i]]}
-        for i in np.argsort(-means)
-        if np.ptp(table[:, i])
+        name: {"difference": mean, "interval": [mean - 1.96 * deviation, mean + 1.96 * deviation]}
+        for mean, deviation, name, varies in sorted(
+            zip(means[1:], deviations[1:], names, np.ptp(table[:, 1:], axis=0), strict=True), reverse=True
+        )
+        if varies
     }
