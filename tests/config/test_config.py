@@ -44,6 +44,7 @@ def test_the_experiments_pin_their_methods():
         ("++trails=1", "search.trials"),
         ("epochs=3", "'child.epochs' or 'verdict.epochs'"),
         ("+search={trails:3}", "search.trials"),
+        ("data=my/photos", "data=folder data.path=my/photos"),
         ("child=lenett", "Did you mean 'lenet'"),
         ("+experiment=mnist", "mnist_lenet"),
         ("controller.alpha=0", "controller.alpha=0.0 is out of range"),

@@ -73,6 +73,8 @@ def check_keys(overrides: Sequence[Override]) -> None:
     defaults, typed = dict(flatten(Settings())), [override.input_line for override in overrides]
     for override in overrides:
         key = override.key_or_group
+        if key == "data" and "/" in (path := (override.input_line or "").partition("=")[2]):
+            raise InputError(f"data= names a kind of source, not a path. Try data=folder data.path={path}")
         known = (
             key in defaults or key in GROUPS or (key in ("search", "verdict") and isinstance(override.value(), dict))
         )
