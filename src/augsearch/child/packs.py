@@ -35,8 +35,8 @@ def _streams(device: torch.device) -> list[torch.cuda.Stream]:
 class Pack(nn.Module):
     """Images (children, batch, C, H, W) in, logits (children, batch, classes) out.
 
-    The nets share nothing. One small net cannot fill a GPU, so there they run on parallel streams, which
-    measured 1.8 times as fast as stacking their weights under `vmap`.
+    The nets share nothing. One small net cannot fill a GPU, so there they run on parallel streams.
+    Stacking their weights under `vmap` is slightly faster in float32, but its batch norm fails in bf16.
     """
 
     def __init__(self, members: Sequence[TorchNet]) -> None:
