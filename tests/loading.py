@@ -1,10 +1,14 @@
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
-from augsearch.settings.data import DataSettings
+
+
+def data_settings(source="mnist_sample", path=None, **options):
+    return DataSettings(source, path and str(path), **options)
 
 
 def loaded(source, path=None, **options):
-    settings = DataSettings(source, path and str(path), **options)
+    settings = data_settings(source, path, **options)
     return load(read(settings), settings)
 
 

@@ -14,7 +14,7 @@ from running import CPU
 import augsearch
 from augsearch import api, application, cli
 from augsearch.config.overrides import flatten
-from augsearch.settings.run import Settings
+from augsearch.config.schema.run import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,7 +5,7 @@ from loading import loaded
 from augsearch import Policy
 from augsearch.child.nets import NETS
 from augsearch.child.work import Trial, Workload
-from augsearch.settings.child import ChildSettings, TrainerSettings
+from augsearch.config.schema.child import ChildSettings, TrainerSettings
 
 TRIALS = [Trial(i, 10 + i, Policy.preset(name)) for i, name in enumerate(["none", "randaugment", "flip_crop"])]
 

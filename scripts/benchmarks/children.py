@@ -18,9 +18,9 @@ from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
 
-from augsearch.child.lanes.net import LaneNet
+from augsearch.child.fast.lanes.net import LaneNet
+from augsearch.child.fast.packs import TorchNet
 from augsearch.child.nets import NETS
-from augsearch.child.packs import TorchNet
 from augsearch.config.compose import compose
 from augsearch.cores import usable_cores
 from augsearch.data.dataset import Data

@@ -10,8 +10,8 @@ from common import command, lines, show, timed
 from threadpoolctl import threadpool_limits
 
 from augsearch.config.compose import compose
+from augsearch.config.schema.run import Settings
 from augsearch.controllers.rehearsing import Rehearsing
-from augsearch.settings.run import Settings
 from augsearch.spaces.wide import WideSpace
 
 

@@ -14,7 +14,7 @@ from children import SEARCH_ONLY
 from common import command, count_lines, launch, lines, show, timed
 
 import augsearch
-from augsearch.runs.journal import Journal
+from augsearch.storage.journal import Journal
 
 
 def watched(folder: Path, *overrides: str) -> Iterator[tuple[float, int, float]]:

@@ -16,10 +16,10 @@ from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
-from augsearch.settings.data import DataSettings
 
 
 def write_folder(root: Path, count: int, height: int, width: int) -> Path:

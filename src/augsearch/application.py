@@ -14,8 +14,8 @@ from omegaconf import DictConfig
 
 from augsearch.config.compose import CONFIG_MODULE, VERSION_BASE, compose, plain_errors, to_settings
 from augsearch.config.overrides import for_hydra, in_quotes, parse
-from augsearch.runs.folder import RunFolder
-from augsearch.runs.stopped import leave_resumable
+from augsearch.storage.folder import RunFolder
+from augsearch.storage.stopped import leave_resumable
 
 
 class _PastHydra(BaseException):

@@ -9,9 +9,9 @@ from workloads import TRIALS, digits, workload
 
 from augsearch import Policy
 from augsearch.child import batches, scores
-from augsearch.child.lanes.net import LaneNet
+from augsearch.child.fast.lanes.net import LaneNet
+from augsearch.child.fast.packs import TorchNet
 from augsearch.child.nets import NETS
-from augsearch.child.packs import TorchNet
 from augsearch.child.train import Gym
 from augsearch.child.work import Trial
 

@@ -15,10 +15,10 @@ from torchvision import datasets
 from torchvision.transforms import v2
 
 from augsearch import InputError
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.load import load
 from augsearch.data.readers import objects
 from augsearch.data.source import TEST, TRAIN
-from augsearch.settings.data import DataSettings
 
 IMAGES, LABELS = blobs()
 IMAGES[:, 0, 0], IMAGES[:, 0, 1] = 0, 255

@@ -6,10 +6,10 @@ from loading import loaded, sizes
 from pictures import blobs
 
 from augsearch import InputError
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import from_arrays
 from augsearch.data.load import load
 from augsearch.data.source import TEST, TRAIN, VAL
-from augsearch.settings.data import DataSettings
 
 
 def split(images, labels, groups=None, final=None, **options):

@@ -13,7 +13,7 @@ from running import COMMAND, CPU, SEARCH_ONLY, SHORT, TINY, command, has_lines, 
 import augsearch
 from augsearch import InputError, Policy
 from augsearch.report.page import write_report
-from augsearch.runs.journal import Journal
+from augsearch.storage.journal import Journal
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format1"
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from augsearch import InputError, Policy, Step
+from augsearch.config.schema.search import ControllerSettings, SpaceSettings
 from augsearch.controllers.simple import RandomSearch
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.settings.search import ControllerSettings, SpaceSettings
 from augsearch.spaces.space import Space
 from augsearch.spaces.wide import WideSpace
 

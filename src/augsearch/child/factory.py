@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from augsearch.child.fast.packs import TorchNet
 from augsearch.child.nets import Shape
-from augsearch.child.packs import TorchNet
+from augsearch.config.schema.child import ChildSettings
 from augsearch.errors import InputError, unknown
-from augsearch.settings.child import ChildSettings
 
 Factory = Callable[[], nn.Module]
 

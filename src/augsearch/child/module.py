@@ -14,10 +14,10 @@ from torch.nn.functional import cross_entropy
 
 from augsearch.child import scores
 from augsearch.child.batches import Block
-from augsearch.child.graphs import Graphed
-from augsearch.child.packs import Pack
+from augsearch.child.fast.graphs import Graphed
+from augsearch.child.fast.packs import Pack
 from augsearch.child.work import Workload
-from augsearch.settings.child import ChildSettings
+from augsearch.config.schema.child import ChildSettings
 
 
 def learning_rate(recipe: ChildSettings, step: int, steps: int) -> float:

@@ -14,11 +14,11 @@ from pytorch_lightning.strategies import SingleDeviceStrategy
 
 from augsearch.child.batches import Batches
 from augsearch.child.devices import accelerator_name, best_precision
-from augsearch.child.lanes.net import LaneNet
-from augsearch.child.lanes.vectors import LANES
+from augsearch.child.fast.lanes.net import LaneNet
+from augsearch.child.fast.lanes.vectors import LANES
+from augsearch.child.fast.packs import Pack, TorchNet
 from augsearch.child.module import Child
 from augsearch.child.nets import NETS
-from augsearch.child.packs import Pack, TorchNet
 from augsearch.child.work import Result, Trial, Workload
 from augsearch.policy.ops import OPS
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from augsearch.config.schema.child import ChildSettings, TrainerSettings
 from augsearch.data.dataset import Split
 from augsearch.policy.ops import Op
 from augsearch.policy.policy import Policy
-from augsearch.settings.child import ChildSettings, TrainerSettings
 
 if TYPE_CHECKING:
     from torch import nn

@@ -14,9 +14,9 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from augsearch.config.overrides import check_keys, flatten, parse
+from augsearch.config.schema.fields import check
+from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError, unknown
-from augsearch.settings.fields import check
-from augsearch.settings.run import Settings
 
 CONFIG_MODULE = "augsearch.conf"
 VERSION_BASE = "1.3"

@@ -8,10 +8,10 @@ from typing import Any
 
 from hydra.utils import get_object, instantiate
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.source import TEST, TRAIN, VAL
 from augsearch.errors import InputError, unknown
 from augsearch.policy.ops import register_op
-from augsearch.settings.data import DataSettings
 
 
 def _cause(error: BaseException) -> str:

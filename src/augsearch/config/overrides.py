@@ -11,8 +11,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
+from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError, unknown
-from augsearch.settings.run import Settings
 
 GROUPS = ("data", "child", "controller", "space", "trainer", "executor", "experiment")
 _PATH_KEYS = ("data.path", "policy", "hydra.run.dir", "hydra.sweep.dir")

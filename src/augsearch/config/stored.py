@@ -12,9 +12,9 @@ from omegaconf import OmegaConf
 
 from augsearch.config.compose import compose, plain_errors, to_settings
 from augsearch.config.overrides import flatten, parse
+from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError
 from augsearch.files import write_text
-from augsearch.settings.run import Settings
 
 # What may differ when a run goes on: its length, where the data lies, and the machinery.
 _MAY_CHANGE = ("search.trials", "search.resume", "data.path", "data.max_", "executor", "trainer.accelerator")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from augsearch.settings.search import ControllerSettings
+from augsearch.config.schema.search import ControllerSettings
 from augsearch.spaces.space import Space
 
 

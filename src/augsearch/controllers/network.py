@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from augsearch.settings.search import ControllerSettings
+from augsearch.config.schema.search import ControllerSettings
 from augsearch.spaces.space import Space
 
 _NEVER = -1e4  # a logit whose probability is 0, but which keeps entropies finite

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from augsearch.config.schema.search import ControllerSettings
 from augsearch.controllers.base import Controller
 from augsearch.controllers.network import PolicyNetwork
 from augsearch.seeding import seeded
-from augsearch.settings.search import ControllerSettings
 from augsearch.spaces.space import Space
 
 

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data import levels
 from augsearch.data.arrays import digest
 from augsearch.data.dataset import Data, Split
 from augsearch.data.source import TEST, TRAIN, VAL, Size, Source, some
 from augsearch.data.splits import SMALL, Drawn, Splitter
 from augsearch.errors import InputError
-from augsearch.settings.data import DataSettings
 
 LARGEST_DEFAULT_SIDE = 64
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.source import PART_NAMES, TEST, TRAIN, VAL, Source, some
 from augsearch.errors import InputError
-from augsearch.settings.data import DataSettings
 
 SMALL = 5000  # a set with fewer images is used whole
 _MOST = {TRAIN: 4000, VAL: 2000, TEST: 5000}  # drawn from a larger one, unless the user asks for more

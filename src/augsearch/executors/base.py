@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from augsearch.child.work import Result, Trial, Workload
-from augsearch.settings.run import Settings
+from augsearch.config.schema.run import Settings
 
 
 class Executor(ABC):

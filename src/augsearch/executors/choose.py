@@ -4,10 +4,10 @@ import importlib.util
 import os
 from pathlib import Path
 
+from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError
 from augsearch.executors.base import Executor
 from augsearch.executors.local import LocalExecutor
-from augsearch.settings.run import Settings
 
 
 def start(settings: Settings, seats: Path | None) -> Executor:

@@ -19,8 +19,8 @@ import cloudpickle
 from filelock import FileLock, Timeout
 
 from augsearch.child.work import Trial, Workload
+from augsearch.config.schema.run import Settings
 from augsearch.executors.pool import TICK, WORKER_ENVIRONMENT, Event, Pool, Signal, Worker
-from augsearch.settings.run import Settings
 
 
 def _kills_for_memory() -> str:

@@ -8,9 +8,9 @@ from enum import Enum
 
 from augsearch import interrupts
 from augsearch.child.work import Result, Trial, Workload
+from augsearch.config.schema.run import Settings
 from augsearch.errors import RunError
 from augsearch.executors.base import Executor
-from augsearch.settings.run import Settings
 
 TICK = 0.5  # seconds between looks at the workers
 _WARMING = 10  # more seconds for a worker's first step, in which libraries set themselves up

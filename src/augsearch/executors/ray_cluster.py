@@ -14,11 +14,11 @@ import numpy as np
 import ray
 
 from augsearch.child.work import Trial, Workload
+from augsearch.config.schema.run import Settings
 from augsearch.cores import usable_cores
 from augsearch.errors import InputError
 from augsearch.executors.pool import TICK, WORKER_ENVIRONMENT, Event, Pool, Signal, Worker
 from augsearch.executors.ray_actor import Actor
-from augsearch.settings.run import Settings
 
 
 def _users_modules() -> list[ModuleType]:

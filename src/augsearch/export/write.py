@@ -7,7 +7,7 @@ from augsearch.errors import InputError
 from augsearch.export import albumentations, modules
 from augsearch.files import write_text
 from augsearch.policy.policy import Policy
-from augsearch.runs.folder import RunFolder
+from augsearch.storage.folder import RunFolder
 
 
 def export(policy_file: Path, target: str, output: Path, size: Sequence[int] | None = None) -> list[str]:

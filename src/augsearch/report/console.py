@@ -5,9 +5,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from augsearch.config.schema.run import Settings
 from augsearch.data.source import some
 from augsearch.policy.policy import Policy
-from augsearch.settings.run import Settings
 
 Summary = Mapping[str, Any]
 

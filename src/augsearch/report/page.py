@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader
 from augsearch.errors import InputError
 from augsearch.files import write_text
 from augsearch.report import console, run, sweep
-from augsearch.runs.folder import RunFolder
+from augsearch.storage.folder import RunFolder
 
 
 def write_report(path: Path) -> Path:

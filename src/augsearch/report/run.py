@@ -10,7 +10,7 @@ from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 from augsearch.report import charts, console
 from augsearch.report.effects import doses, effects
-from augsearch.runs.folder import RunFolder
+from augsearch.storage.folder import RunFolder
 
 _CLASSES_CHARTED = 30
 

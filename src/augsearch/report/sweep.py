@@ -6,7 +6,7 @@ from typing import Any
 
 from augsearch.errors import InputError
 from augsearch.report import charts
-from augsearch.runs.folder import RunFolder
+from augsearch.storage.folder import RunFolder
 
 
 def _runs(path: Path) -> list[tuple[str, RunFolder, dict[str, Any]]]:

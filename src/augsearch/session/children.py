@@ -9,10 +9,10 @@ import numpy as np
 from augsearch.child import factory
 from augsearch.child.nets import NETS
 from augsearch.config import objects
+from augsearch.config.schema.child import ChildSettings
 from augsearch.data.dataset import Data
 from augsearch.errors import InputError
 from augsearch.session.request import FROM_PYTHON, PYTHON, Request
-from augsearch.settings.child import ChildSettings
 
 
 def expectations(request: Request) -> Any:

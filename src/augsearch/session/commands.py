@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from augsearch.config import stored
+from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError
-from augsearch.runs.folder import RunFolder
 from augsearch.session.request import Request
-from augsearch.settings.run import Settings
+from augsearch.storage.folder import RunFolder
 
 
 def _workdir(folder: RunFolder) -> Path:

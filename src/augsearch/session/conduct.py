@@ -14,14 +14,14 @@ from augsearch.config.overrides import flatten
 from augsearch.executors.base import Executor
 from augsearch.policy.policy import Policy
 from augsearch.report import console
-from augsearch.runs.board import Board
-from augsearch.runs.folder import RunFolder
-from augsearch.runs.stopped import leave_resumable
 from augsearch.session import record
 from augsearch.session.prepare import Prepared, prepare
 from augsearch.session.request import Outcome, Request
 from augsearch.stages.context import Context, Progress
 from augsearch.stages.sequence import Stages, planned_children
+from augsearch.storage.board import Board
+from augsearch.storage.folder import RunFolder
+from augsearch.storage.stopped import leave_resumable
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from augsearch.child import factory
 from augsearch.child.scores import is_uneven
 from augsearch.child.work import Workload
 from augsearch.config import objects
+from augsearch.config.schema.search import ControllerSettings, SpaceSettings
 from augsearch.controllers.base import Controller
 from augsearch.controllers.choose import CONTROLLERS
 from augsearch.data import load
@@ -23,14 +24,13 @@ from augsearch.errors import InputError, unknown
 from augsearch.policy.ops import Op, custom_ops
 from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import RECIPES
-from augsearch.runs import fingerprints
-from augsearch.runs.fingerprints import Fingerprint
 from augsearch.seeding import seeded
 from augsearch.session import children
 from augsearch.session.request import FROM_PYTHON, PYTHON, Request
-from augsearch.settings.search import ControllerSettings, SpaceSettings
 from augsearch.spaces.space import Space
 from augsearch.spaces.wide import WideSpace
+from augsearch.storage import fingerprints
+from augsearch.storage.fingerprints import Fingerprint
 
 
 @dataclass

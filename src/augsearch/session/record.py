@@ -10,10 +10,10 @@ import numpy as np
 from augsearch.config import stored
 from augsearch.data.dataset import Data
 from augsearch.errors import InputError
-from augsearch.runs import fingerprints
-from augsearch.runs.folder import RunFolder
 from augsearch.session.prepare import Prepared
 from augsearch.session.request import Request
+from augsearch.storage import fingerprints
+from augsearch.storage.folder import RunFolder
 
 _LIBRARIES = ("augsearch", "torch", "torchvision", "pytorch-lightning", "hydra-core", "numba", "numpy")
 _SAMPLE = 8

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from augsearch.config.schema.run import Settings
 from augsearch.policy.policy import Policy
-from augsearch.settings.run import Settings
 
 PYTHON = "<python>"  # in the config, stands for an object that was passed from Python
 FROM_PYTHON = "came from Python. Pass it again to augsearch.resume or augsearch.evaluate."

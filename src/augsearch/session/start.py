@@ -3,8 +3,8 @@
 import contextlib
 
 from augsearch.executors import choose
-from augsearch.runs.folder import RunFolder
 from augsearch.session.request import Outcome, Request
+from augsearch.storage.folder import RunFolder
 
 
 def start(request: Request) -> Outcome:

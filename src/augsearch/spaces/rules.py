@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from augsearch.config.schema.search import SpaceSettings
 from augsearch.errors import InputError
 from augsearch.policy import policy_file
 from augsearch.policy.ops import Op, find_op
 from augsearch.policy.policy import Policy, Step
-from augsearch.settings.search import SpaceSettings
 
 
 class Rules:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from augsearch.config.schema.search import SpaceSettings
 from augsearch.errors import InputError
 from augsearch.policy.ops import PAPER_FUNCTIONS, Op, custom_ops
 from augsearch.policy.policy import Policy, Step
-from augsearch.settings.search import SpaceSettings
 from augsearch.spaces.rules import Rules
 
 OPTION, PROBABILITY, MAGNITUDE = range(3)

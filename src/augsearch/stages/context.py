@@ -8,10 +8,10 @@ import numpy as np
 from tqdm import tqdm
 
 from augsearch.child.work import Result
+from augsearch.config.schema.run import Settings
 from augsearch.executors.base import Executor
-from augsearch.runs.folder import RunFolder
-from augsearch.runs.journal import Record
-from augsearch.settings.run import Settings
+from augsearch.storage.folder import RunFolder
+from augsearch.storage.journal import Record
 
 
 class Stage(IntEnum):

@@ -12,9 +12,9 @@ import numpy as np
 from augsearch.child.work import Trial, Workload
 from augsearch.controllers.base import Controller
 from augsearch.errors import InputError, RunError
-from augsearch.runs.board import Board
-from augsearch.runs.journal import Record
 from augsearch.stages.context import Context, Stage, outcome
+from augsearch.storage.board import Board
+from augsearch.storage.journal import Record
 
 _CONSIDERED = 256  # of the best trials, as finalists
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from augsearch.child.work import Trial, Workload
 from augsearch.policy.policy import Policy
-from augsearch.runs.journal import Record
 from augsearch.stages.context import Context, Stage, outcome
+from augsearch.storage.journal import Record
 
 
 class Retrainer:

@@ -9,18 +9,18 @@ from typing import Any
 
 from augsearch.child.scores import is_uneven
 from augsearch.child.work import Workload
+from augsearch.config.schema.run import Settings
 from augsearch.controllers.base import Controller
 from augsearch.data.dataset import Data
 from augsearch.errors import RunError
 from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.runs.board import Board
-from augsearch.settings.run import Settings
 from augsearch.spaces.space import Space
 from augsearch.stages import playoff, verdict
 from augsearch.stages.context import Context, Stage
 from augsearch.stages.loop import SearchLoop
 from augsearch.stages.retrain import Retrainer
+from augsearch.storage.board import Board
 
 
 def planned_children(settings: Settings) -> int:

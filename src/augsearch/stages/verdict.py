@@ -7,8 +7,8 @@ import numpy as np
 
 from augsearch.child.scores import accuracy, image_weights
 from augsearch.data.dataset import Split
-from augsearch.runs.journal import Record
 from augsearch.stages.statistics import CONFIDENCE, interval
+from augsearch.storage.journal import Record
 
 ALWAYS_SHOWN = ("none", "randaugment", "trivialaugment")
 _FEW_IMAGES = 200

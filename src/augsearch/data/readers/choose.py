@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from augsearch.config.schema.data import DOWNLOADS, DataSettings
 from augsearch.data.readers import folder, idx, npz, public, table
 from augsearch.data.source import Source
 from augsearch.errors import InputError
-from augsearch.settings.data import DOWNLOADS, DataSettings
 
 _READERS = {"folder": folder.read, "idx": idx.read, "npz": npz.read, "csv": table.read}
 

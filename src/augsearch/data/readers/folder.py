@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.decode import SUFFIXES
 from augsearch.data.image_files import FilePixels
 from augsearch.data.source import PARTS, TRAIN, Source, encode, some
 from augsearch.errors import InputError
-from augsearch.settings.data import DataSettings
 
 MAX_DEPTH = 32
 _LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin")

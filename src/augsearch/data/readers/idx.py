@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import from_arrays
 from augsearch.data.source import PARTS, TEST, TRAIN, Source, some
 from augsearch.errors import InputError
-from augsearch.settings.data import DataSettings
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 

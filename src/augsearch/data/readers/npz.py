@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import from_arrays
 from augsearch.data.source import PARTS, TRAIN, Source, some
 from augsearch.errors import InputError
-from augsearch.settings.data import DataSettings
 
 _KEYS = [
     (TRAIN, "images", "labels"),

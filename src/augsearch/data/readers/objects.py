@@ -8,11 +8,11 @@ import torch
 from PIL import Image
 from torch.utils.data import Subset
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import channels_first, from_arrays, resized
 from augsearch.data.decode import planes
 from augsearch.data.source import Size, Source, encode, flat_labels, part_ids, spread
 from augsearch.errors import InputError
-from augsearch.settings.data import DataSettings
 
 
 def _numpy(value: Any) -> np.ndarray:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import from_arrays
 from augsearch.data.readers import folder, npz
 from augsearch.data.source import TEST, TRAIN, Source
 from augsearch.errors import InputError
 from augsearch.files import cache_folder
-from augsearch.settings.data import DataSettings
 
 _CLASSES = {"mnist": "MNIST", "fashion_mnist": "FashionMNIST", "cifar10": "CIFAR10", "cifar100": "CIFAR100"}
 

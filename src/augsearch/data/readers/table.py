@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.decode import SUFFIXES
 from augsearch.data.image_files import FilePixels
 from augsearch.data.source import PARTS, TRAIN, Source, encode
 from augsearch.errors import InputError, unknown
-from augsearch.settings.data import DataSettings
 
 # In order of preference, without spaces, dashes and underscores.
 _HEADINGS = {

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from augsearch.settings.child import ChildSettings, TrainerSettings
-from augsearch.settings.data import DataSettings
-from augsearch.settings.fields import one_of, within
-from augsearch.settings.search import ControllerSettings, SearchSettings, SpaceSettings, VerdictSettings
+from augsearch.config.schema.child import ChildSettings, TrainerSettings
+from augsearch.config.schema.data import DataSettings
+from augsearch.config.schema.fields import one_of, within
+from augsearch.config.schema.search import ControllerSettings, SearchSettings, SpaceSettings, VerdictSettings
 
 
 @dataclass

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from augsearch.child.lanes import layers, pointwise
-from augsearch.child.lanes.vectors import LANES
-from augsearch.child.packs import TorchNet
+from augsearch.child.fast.lanes import layers, pointwise
+from augsearch.child.fast.lanes.vectors import LANES
+from augsearch.child.fast.packs import TorchNet
 
 
 class LaneNet(TorchNet):

@@ -6,7 +6,7 @@ import sys
 
 from augsearch.files import write_text
 from augsearch.policy import policy_file
-from augsearch.runs.folder import RunFolder
+from augsearch.storage.folder import RunFolder
 
 
 def leave_resumable(folder: RunFolder) -> None:

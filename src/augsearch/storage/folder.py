@@ -13,7 +13,7 @@ from safetensors import numpy as safetensors
 
 from augsearch.errors import InputError
 from augsearch.files import replacing, write_json
-from augsearch.runs.journal import Journal
+from augsearch.storage.journal import Journal
 
 FORMAT = 1
 _OUTCOME = ("policy.json", "predictions.npz", "gallery.npz", "report.html", "summary.json")

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from augsearch.child.lanes import pointwise, products
-from augsearch.child.lanes.vectors import LANES
+from augsearch.child.fast.lanes import pointwise, products
+from augsearch.child.fast.lanes.vectors import LANES
 
 Size = tuple[int, int]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from augsearch.child.lanes.vectors import LANES
+from augsearch.child.fast.lanes.vectors import LANES
 from augsearch.jit import kernel, part
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from augsearch.settings.fields import one_of, within
+from augsearch.config.schema.fields import one_of, within
 
 DOWNLOADS = ("mnist", "fashion_mnist", "cifar10", "cifar100", "svhn", "eurosat")
 ON_DISK = ("idx", "folder", "npz", "csv")

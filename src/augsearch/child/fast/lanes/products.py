@@ -5,7 +5,7 @@ Blocks of channels that run past the end repeat the last one, which is cheaper t
 
 import numpy as np
 
-from augsearch.child.lanes.vectors import fma, load, splat, store, total
+from augsearch.child.fast.lanes.vectors import fma, load, splat, store, total
 from augsearch.jit import kernel
 
 
