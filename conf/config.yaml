@@ -1,15 +1,78 @@
-# Every key and its default is in the schema: `augsearch search --cfg job` prints them.
+# The keys that all options of a group share. Each option's file adds its own; docs/configuration.md explains them.
 defaults:
-  - augsearch_schema
+  - _self_
   - data: mnist_sample
   - child: convnet
-  - controller: gru
-  - space: wide
   - trainer: default
+  - callbacks: none
+  - logger: none
+  - space: wide
+  - controller: gru
   - executor: local
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
-  - _self_
+
+seed: 0
+policy: null # for `evaluate`: a policy file, a run folder or a recipe's name
+
+data:
+  split_seed: 0
+  train_size: null # null sizes follow the number of images
+  val_size: null
+  test_size: null
+  image_size: null
+  max_pixels: 100000000 # of one image file
+  max_gigabytes: 8.0 # of the images held in memory
+
+child:
+  module: augsearch.child.module.Classifier # the LightningModule that trains the net
+  loss: cross_entropy # or {_target_: ...}
+  label_smoothing: 0.0
+  optimizer: adamw # adam, sgd or {_target_: ...}
+  momentum: 0.9
+  schedule: cosine # linear, constant or {_target_: ...}
+  warmup: 0.1 # the share of steps over which the rate rises
+  patience: null # stop after this many epochs without a better validation reward
+  mean: null # of pixels from 0 to 1; null: what pretrained weights expect, or else the training images' own
+  std: null
+  log_curves: false
+  compiled: true # take the fast path where it does the same as the plain one
+
+space:
+  sub_policies: 5
+  operations: 2
+  probability_bins: 11
+  magnitude_bins: 10
+  continuous: false
+  exclude: []
+  caps: {} # function: its strongest magnitude
+  fixed: {} # function: {probability, magnitude}, ahead of the searched steps
+  fixed_after: {} # the same, after them
+  interpolation: null # nearest or bilinear; null: searched, where the space does
+  fill: null # a grey level or reflect; null as above
+  functions: {} # name: {_target_, magnitudes, signed}
+
+search:
+  trials: 128
+  reward: calibrated # accuracy, auroc or f1
+  monitor: null # a metric that the child logs in validation, in place of `reward`
+  mode: null # of that metric: max or min
+  overlap: 0 # rounds that may start before an earlier one is told
+  finalists: 5
+  playoff_seeds: 6 # for the entries that last the whole play-off
+  recipes: true # whether a fixed recipe may win the play-off
+  winner: playoff # or joined: the finalists joined, whatever the play-off shows
+  resume: false # continue the run that is in the folder, if it has this configuration
+
+verdict:
+  seeds: 5
+  epochs: null # null: as in the search
+  train_size: null
+  keep_weights: false
+
+executor:
+  pack: null # the most children that a worker trains as one; null: 1 on CPU, 32 on CUDA
+  retries: 2 # of a child that raised an error, or whose worker died or hung
 
 hydra:
   run:
@@ -21,8 +84,8 @@ hydra:
   job:
     name: augsearch
   callbacks:
-    sweep_watcher:
-      _target_: augsearch.application.SweepWatcher
+    sweep_report:
+      _target_: augsearch.cli.sweep.SweepReport
   help:
     header: |
       augsearch search [key=value ...]                  search a policy; -m sweeps over a,b,c

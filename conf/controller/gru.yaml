@@ -1,4 +1,14 @@
-# A GRU that rehearses against a Gaussian process of all trials so far.
-method: surrogate
-passes: 2
+# A GRU that learns by PPO from a Gaussian process of all trials so far.
+_target_: augsearch.controllers.model_based.ModelBased
+m: 16 # policies in a round
+warm_start: true # begin at stock-like policies and mild settings
+cell: gru
+hidden: 64
+layers: 2
+alpha: 1.0 # multiplies the learnt logits; lower explores more
+optimizer: adam
+lr: 0.01
 entropy_weight: 0.1
+passes: 2 # gradient steps on each batch
+clip: 0.2
+rehearsals: 4 # batches that the process scores between rounds

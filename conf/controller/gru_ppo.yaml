@@ -1,4 +1,16 @@
-method: ppo
-m: 8
-passes: 4
+# A GRU that learns by PPO from each round's rewards.
+_target_: augsearch.controllers.recurrent.PPO
+m: 8 # policies in a round
+warm_start: true # begin at stock-like policies and mild settings
+cell: gru
+hidden: 64
+layers: 2
+alpha: 1.0 # multiplies the learnt logits; lower explores more
+optimizer: adam
+lr: 0.01
 entropy_weight: 0.01
+baseline: null # where the moving baseline starts; null: the first round's mean reward
+baseline_decay: 0.7
+normalize: true # divide advantages by their root mean square
+passes: 4 # gradient steps on each round
+clip: 0.2

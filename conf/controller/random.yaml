@@ -1,2 +1,3 @@
-method: random
+_target_: augsearch.controllers.simple.RandomSearch
+m: 16 # policies in a round
 warm_start: false

@@ -1,2 +1,4 @@
-# Downloaded once by torchvision, or read from the torchvision root at data.path.
-source: cifar100
+reader:
+  _target_: augsearch.data.readers.public.read
+  name: cifar100
+path: null # a torchvision root that holds the set; null downloads it once

@@ -1,2 +1,3 @@
-# data.path: a table of path and label, with optional split and group.
-source: csv
+reader:
+  _target_: augsearch.data.readers.table.read
+path: null # a table of images and labels, with optional split and group

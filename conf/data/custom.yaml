@@ -1,2 +1,7 @@
-# data._target_: a torch Dataset, built with data.args.
-source: custom
+reader:
+  _target_: augsearch.data.readers.objects.read
+_target_: null # builds a torch Dataset or a LightningDataModule
+args: {}
+val_args: {} # on top of args, to build a Dataset's other splits
+test_args: {}
+channels: null # first or last, where the shape does not tell

@@ -1,2 +1,4 @@
-# Downloaded once by torchvision, or read from the torchvision root at data.path.
-source: eurosat
+reader:
+  _target_: augsearch.data.readers.public.read
+  name: eurosat
+path: null # a torchvision root that holds the set; null downloads it once

@@ -1,2 +1,4 @@
-# data.path: a folder of IDX files, gzipped or not.
-source: idx
+reader:
+  _target_: augsearch.data.readers.idx.read
+path: null # a folder of IDX files, gzipped or not
+channels: null # first or last, where the shape does not tell

@@ -1,4 +1,5 @@
 # 5,000 digits that come with the package. The other 2,000 are for validation.
-source: mnist_sample
+reader:
+  _target_: augsearch.data.readers.public.read_sample
 train_size: 1000
 test_size: 2000

@@ -1,2 +1,4 @@
-# data.path: a NumPy archive of images and labels.
-source: npz
+reader:
+  _target_: augsearch.data.readers.npz.read
+path: null # a NumPy archive of images and labels
+channels: null # first or last, where the shape does not tell

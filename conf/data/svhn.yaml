@@ -1,2 +1,4 @@
-# Downloaded once by torchvision, or read from the torchvision root at data.path.
-source: svhn
+reader:
+  _target_: augsearch.data.readers.public.read
+  name: svhn
+path: null # a torchvision root that holds the set; null downloads it once

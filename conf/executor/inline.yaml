@@ -1,2 +1,3 @@
 # Children in the calling process, for debugging.
-name: inline
+_target_: augsearch.executors.inline.InlineExecutor
+workers: 1

@@ -3,7 +3,7 @@
 defaults:
   - override /data: mnist_sample
   - override /child: lenet
-  - override /controller: gru_reinforce
+  - override /controller: paper/gru_reinforce
   - override /space: autoaugment
 
 data:
@@ -11,23 +11,22 @@ data:
 child:
   epochs: 30
   batch_size: 64
+  loss: cross_entropy
+  label_smoothing: 0.0
+  optimizer: adamw
+  lr: 0.004
+  momentum: 0.9
+  weight_decay: 0.01
+  schedule: cosine
+  warmup: 0.1
+  patience: null
 space:
   sub_policies: 5
   operations: 2
   probability_bins: 11
   magnitude_bins: 10
 controller:
-  cell: gru
-  layers: 2
-  alpha: 0.2
   m: 8
-  optimizer: sgd
-  lr: 0.01
-  baseline: 0.88
-  baseline_decay: 0.7
-  normalize: false
-  entropy_weight: 0.0
-  warm_start: false
 search:
   trials: 8000 # 1,000 rounds
   reward: accuracy

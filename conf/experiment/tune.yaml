@@ -11,3 +11,5 @@ hydra:
     direction: maximize # the sweeper's own default would look for the worst
     n_trials: 12
     n_jobs: 1
+    sampler:
+      n_startup_trials: 4 # drawn at random; the sampler's own 10 would leave two to learn from them

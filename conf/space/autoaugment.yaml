@@ -1,2 +1,2 @@
 # The paper's form: sub-policies over its 14 functions, and nothing else.
-name: autoaugment
+_target_: augsearch.spaces.space.Space

@@ -1,38 +1,39 @@
 """The Python interface. It runs the same code as the command."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from augsearch.config import stored
-from augsearch.config.compose import compose
+from augsearch import request
+from augsearch.config.compose import Composed, compose
 from augsearch.config.overrides import for_hydra
 from augsearch.data.source import TEST, TRAIN, VAL
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
-from augsearch.session import commands
-from augsearch.session.request import PYTHON, Outcome, Request
-from augsearch.session.start import start
+from augsearch.request import Objects, Outcome
+from augsearch.start import start
+from augsearch.storage.origins import home_of
 
 Model = Callable[..., Any] | None
 
 
-def _typed(overrides: Sequence[str], train: Any = None, model: Model = None) -> list[str]:
+def _objects(train: Any, val: Any, test: Any, model: Model, policy: Policy | None = None) -> Objects:
+    if train is None and (val is not None or test is not None):
+        raise InputError("val and test need training data as well.")
+    given = {TRAIN: train, VAL: val, TEST: test}
+    return Objects({part: data for part, data in given.items() if data is not None}, model, policy)
+
+
+def _composed(overrides: Sequence[str], objects: Objects, stored: bool = False) -> Composed:
+    """`stored` says that a run's configuration lies under the overrides, rather than the defaults."""
     if isinstance(overrides, str):
         raise InputError(f"overrides must be a list of strings, such as [{overrides!r}].")
-    typed = [for_hydra(override, sweeping=False) for override in overrides]
-    # Objects from Python get the defaults of the `custom` options, not those of the sample digits and convnet.
-    own = ["data=custom"] * (train is not None) + ["child=custom"] * (model is not None)
-    return own + typed
-
-
-def _start(request: Request, train: Any, val: Any, test: Any, model: Model) -> Outcome:
-    given = {TRAIN: train, VAL: val, TEST: test}
-    request.datasets, request.model = {part: data for part, data in given.items() if data is not None}, model
-    if request.datasets and train is None:
-        raise InputError("val and test need training data as well.")
-    return start(request)
+    typed = for_hydra(overrides, stored=stored)
+    # Objects get the defaults of the `custom` options, not those of the sample digits and convnet.
+    own = ["data=custom"] * bool(objects.data) + ["child=custom"] * (objects.model is not None)
+    return dataclasses.replace(compose(own + typed), overrides=typed)
 
 
 def search(
@@ -40,12 +41,13 @@ def search(
 ) -> Outcome:
     """Search a policy, and return it with its verdict and run folder.
 
-    Data is a torch Dataset of (image, label) or a pair of arrays (images, labels); without any, the `data`
-    group names it. Splits that are not given are carved from `train`. `model` builds a new net on each call,
-    and gets `num_classes`, `in_channels` or `shape` if it has such parameters. `overrides` are the command's.
+    Data is a torch Dataset of (image, label), a pair of arrays (images, labels) or a LightningDataModule; without
+    any, the `data` group names it. Splits that are not given are carved from `train`. `model` builds a new net or
+    LightningModule on each call, and gets `num_classes`, `in_channels` or `shape` if it has such parameters.
+    `overrides` are the command's.
     """
-    typed = _typed(overrides, train, model)
-    return _start(commands.for_search(*compose(typed), typed), train, val, test, model)
+    objects = _objects(train, val, test, model)
+    return start(request.for_search(_composed(overrides, objects), objects))
 
 
 def evaluate(
@@ -57,15 +59,14 @@ def evaluate(
     model: Model = None,
     overrides: Sequence[str] = (),
 ) -> Outcome:
-    """Train with a Policy, a policy file or a named recipe over several seeds, and measure test accuracy."""
-    typed = _typed(overrides, train, model)
-    settings, folder = compose(typed)
-    if not isinstance(policy, Policy) and stored.home_of(os.fspath(policy)):
-        typed = _typed(overrides)  # so that the run's split and training recipe carry over to these objects
-    settings.policy = PYTHON if isinstance(policy, Policy) else os.fspath(policy)
-    request = commands.for_evaluation(settings, folder, typed)
-    request.policy = policy if isinstance(policy, Policy) else None
-    return _start(request, train, val, test, model)
+    """Train with a Policy, a policy file or a named recipe over several seeds, and score it on test images."""
+    name = None if isinstance(policy, Policy) else os.fspath(policy)
+    objects = _objects(train, val, test, model, policy if isinstance(policy, Policy) else None)
+    composed = _composed(overrides, objects, stored=bool(name and home_of(name)))
+    if composed.document["policy"]:
+        raise InputError("policy= cannot act here. The policy is the first argument of augsearch.evaluate.")
+    composed = dataclasses.replace(composed, document=composed.document | {"policy": name})
+    return start(request.for_evaluation(composed, objects))
 
 
 def resume(
@@ -78,4 +79,6 @@ def resume(
     overrides: Sequence[str] = (),
 ) -> Outcome:
     """Continue or extend a run. Data and a model that came from Python must be passed again."""
-    return _start(commands.for_resuming(Path(run_dir), _typed(overrides)), train, val, test, model)
+    objects = _objects(train, val, test, model)
+    composed = dataclasses.replace(_composed(overrides, objects, stored=True), folder=Path(run_dir))
+    return start(request.for_resuming(composed, objects))

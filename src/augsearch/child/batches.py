@@ -1,18 +1,21 @@
-"""Shuffled, freshly augmented training batches for a pack of children, made where the data lives."""
+"""Shuffled, freshly augmented training batches, made where the data lives. Both paths draw them here."""
 
 import math
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from augsearch.augment.batch import run_plan
 from augsearch.augment.device.constants import upload
 from augsearch.augment.plan import COLUMNS, Program
-from augsearch.child.work import Trial
+from augsearch.child.work import Trial, Workload
+from augsearch.data.dataset import Split
+from augsearch.config.schema.child import ChildSettings
 
 
 def _block_values(device: torch.device) -> int:
@@ -22,15 +25,31 @@ def _block_values(device: torch.device) -> int:
     return 2**21 if device.type == "cpu" else 2**25
 
 
+class Normalize(nn.Module):
+    """From uint8 images to what a net gets."""
+
+    gain: Tensor
+    offset: Tensor
+
+    def __init__(self, settings: ChildSettings, channels_last: bool) -> None:
+        super().__init__()
+        self.layout = torch.channels_last if channels_last else torch.contiguous_format
+        mean, std = (torch.tensor(v, dtype=torch.float32).view(-1, 1, 1) for v in (settings.mean, settings.std))
+        self.register_buffer("gain", 1 / (255 * std))
+        self.register_buffer("offset", -mean / std)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return torch.addcmul(self.offset, images, self.gain).contiguous(memory_format=self.layout)
+
+
 class Block(NamedTuple):
-    """Several steps' batches. Lightning's loop costs as much as a tenth of a small net's step, so it is
-    paid once for each block."""
+    """The batches of several steps and children, since augmenting many images at once costs less."""
 
     images: Tensor  # uint8 (steps, children, batch, C, H, W)
     labels: Tensor  # (steps, children, batch)
 
 
-class Batches:
+class Blocks:
     """Each pass is one epoch. A child's batches depend on its seed and policy alone, never on its pack."""
 
     def __init__(self, images: Tensor, labels: Tensor, trials: Sequence[Trial], batch_size: int, epochs: int) -> None:
@@ -75,3 +94,15 @@ class Batches:
             # Policies with the user's own functions are never packed.
             run_plan(images, plan[steps].reshape(len(images), self._slots, COLUMNS), self._programs[0].functions)
             yield Block(images.unflatten(0, indices.shape), self.labels[indices])
+
+
+class OnDevice:
+    """The (images, labels) of a workload's splits, where its children train."""
+
+    def __init__(self, work: Workload, device: torch.device) -> None:
+        def moved(split: Split) -> tuple[Tensor, Tensor]:
+            with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only, and stay unwritten
+                return torch.from_numpy(split.images).to(device), torch.from_numpy(split.labels).to(device)
+
+        self.train, self.val = moved(work.train), moved(work.val)
+        self.test = moved(work.test) if work.test else None

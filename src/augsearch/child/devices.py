@@ -1,35 +1,58 @@
 """What hardware there is to train on."""
 
+import functools
+import subprocess
+import sys
+
 import torch
 
 from augsearch.cores import usable_cores
 from augsearch.errors import InputError
 
+_TRY_CUDA = "import torch; torch.ones(1, device='cuda').add(1).item()"
+
+
+@functools.cache
+def cuda_failure() -> str | None:
+    """Why no kernel can run on the GPU that the driver lists, as with a driver or card too old for this torch.
+
+    Another process tries it, since a CUDA context here would hold memory, and a GPU in exclusive mode.
+    """
+    tried = subprocess.run([sys.executable, "-P", "-c", _TRY_CUDA], capture_output=True, text=True, check=False)
+    errors = [line for line in tried.stderr.splitlines() if "Error" in line]
+    return (errors or [f"exit status {tried.returncode}"])[-1].strip() if tried.returncode else None
+
 
 def accelerator_name(setting: str) -> str:
-    """`auto` and `gpu` resolved as Lightning would, without the seconds that importing it takes."""
-    if setting in ("cpu", "tpu"):
+    """`auto` and `gpu` resolved without the seconds that importing Lightning takes."""
+    if setting in ("auto", "gpu"):
+        listed = torch.cuda.device_count() > 0
+        if listed and not cuda_failure():
+            return "cuda"
+        if torch.backends.mps.is_available():
+            return "mps"
+        if setting == "auto":
+            return "cpu"
+        if listed:
+            raise InputError(f"trainer.accelerator=gpu, but CUDA cannot start ({cuda_failure()}). Use cpu.")
+    elif setting in ("cpu", "tpu") or device_count(setting):
         return setting
-    found = {"cuda": torch.cuda.device_count() > 0, "mps": torch.backends.mps.is_available()}
-    for name, present in found.items():
-        if present and setting in ("auto", "gpu", name):
-            return name
-    if setting != "auto":
-        raise InputError(f"trainer.accelerator={setting}, but torch finds no such device here. Use cpu.")
-    return "cpu"
+    raise InputError(f"trainer.accelerator={setting}, but torch finds no such device here. Use cpu.")
 
 
 def device_count(accelerator: str) -> int:
     """How many children can train at once without sharing a core or a device."""
     if accelerator == "cpu":
         return usable_cores()
+    if accelerator == "mps":
+        return int(torch.backends.mps.is_available())
     return torch.cuda.device_count() if accelerator == "cuda" else 1
 
 
-def best_precision(accelerator: str, net: str) -> str:
-    """bf16 on GPUs that have it, but never unasked for a user's net, nor on CPU.
+def best_precision(accelerator: str, allowed: bool) -> str:
+    """bf16 on GPUs that have it, for the nets that are `allowed` it, and never unasked on CPU.
 
     Torch's bf16 convolutions on CPU are wrong for some small maps and strides (pytorch/pytorch#163347, #169688).
     """
     supported = accelerator == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return "bf16-mixed" if supported and net != "custom" else "32-true"
+    return "bf16-mixed" if supported and allowed else "32-true"

@@ -84,3 +84,4 @@ def resnet18(shape: Shape, classes: int) -> nn.Module:
 NETS: dict[str, Callable[[Shape, int], nn.Module]] = {
     net.__name__: net for net in (convnet, lenet, mlp, wrn40_2, resnet18)
 }
+LANE_NETS = (convnet, lenet)

@@ -1,110 +1,67 @@
-"""Trials in, results out: builds the nets, picks the fastest safe way to run them, and fits a Trainer."""
+"""Trials in, results out, by whichever path the workload may take."""
 
 import gc
-import logging
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
+import pytorch_lightning
 import torch
-from pytorch_lightning import Trainer, seed_everything
-from pytorch_lightning.accelerators import CUDAAccelerator
-from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.strategies import SingleDeviceStrategy
 
-from augsearch.child.batches import Batches
-from augsearch.child.devices import accelerator_name, best_precision
-from augsearch.child.fast.lanes.net import LaneNet
-from augsearch.child.fast.lanes.vectors import LANES
-from augsearch.child.fast.packs import Pack, TorchNet
-from augsearch.child.module import Child
-from augsearch.child.nets import NETS
+from augsearch.child import lightning
+from augsearch.child.batches import OnDevice
+from augsearch.child.fast.path import FastPath
+from augsearch.child.plain import PlainPath
 from augsearch.child.work import Result, Trial, Workload
+from augsearch.errors import InputError
 from augsearch.policy.ops import OPS
 
-_LANE_NETS = ("convnet", "lenet")
-_DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Torch's CPU allocator, MPS and CUDA's own libraries raise a plain RuntimeError.
+    phrases = "can't allocate memory", "out of memory", "ALLOC_FAILED"
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(phrase in str(error) for phrase in phrases)
 
 
-class _KeepsWorkspaces(CUDAAccelerator):
-    def setup(self, trainer: Trainer) -> None:
-        """Lightning would free cuBLAS's workspaces here, which a captured graph still writes to."""
+def failure(trial: Trial, error: Exception, seconds: float = 0.0) -> Result:
+    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return Result(trial.id, round(seconds, 4), cause.strip(), "".join(traceback.format_exception(error)))
 
 
-class _Resident(SingleDeviceStrategy):
-    def teardown(self) -> None:
-        """Lightning would move the module to the CPU, away from where a captured graph expects it."""
-
-
-class Gym:
-    """Holds one workload on one device, and trains packs of children on it."""
+class ChildTrainer:
+    """Holds one workload on one device, and trains children on it."""
 
     def __init__(self, work: Workload, device: int = 0, heartbeat: Callable[[], None] = lambda: None) -> None:
         OPS.update(work.functions)
-        for name in ("pytorch_lightning", "lightning_fabric"):
-            logging.getLogger(name).setLevel(logging.ERROR)
-        self.work, self._device, self._heartbeat = work, device, heartbeat
-        self._accelerator = accelerator_name(work.trainer.accelerator)
-        self._precision = work.trainer.precision
-        if self._precision == "auto":
-            self._precision = best_precision(self._accelerator, work.child.net)
-        self._child: Child | None = None
-        with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only, and stay unwritten
-            root = self._trainer().strategy.root_device
-            splits = [split for split in (work.train, work.val, work.test) if split]
-            self._images, *self._held_out = (torch.from_numpy(split.images).to(root) for split in splits)
-            self._labels = torch.from_numpy(work.train.labels).to(root)
+        self.work = work
+        with warnings.catch_warnings(action="ignore"):
+            trainer = lightning.trainer(pytorch_lightning, work, device, Path("/nonexistent"), barebones=True)
+        data = OnDevice(work, trainer.strategy.root_device)
+        self._path = (PlainPath if work.needs_plain_path else FastPath)(work, data, device, heartbeat)
 
-    def _trainer(self) -> Trainer:
-        cuda = self._accelerator == "cuda"
-        return Trainer(
-            accelerator=_KeepsWorkspaces() if cuda else self._accelerator,
-            devices=1 if self._accelerator == "cpu" else [self._device],  # more would relaunch the command
-            strategy=_Resident(f"cuda:{self._device}") if cuda else "auto",
-            precision=self._precision,  # type: ignore[arg-type]
-            max_epochs=self.work.child.epochs,
-            barebones=True,
-            # Under SLURM, Lightning would requeue the job and load any checkpoint in its root folder.
-            plugins=[LightningEnvironment()],
-            default_root_dir="/nonexistent",
-        )
-
-    def _member(self, net: torch.nn.Module, precision: str, batch_size: int) -> TorchNet:
-        recipe = self.work.child
-        assert recipe.mean is not None and recipe.std is not None
-        plain_cpu = self._accelerator == "cpu" and precision == "32-true"
-        if recipe.compiled and recipe.net in _LANE_NETS and plain_cpu and batch_size % LANES == 0:
-            return LaneNet(net, recipe.mean, recipe.std, self._images.shape[1:], batch_size)
-        # A user's net may call `view`, which channels-last memory breaks.
-        return TorchNet(net, recipe.mean, recipe.std, channels_last=recipe.net != "custom")
-
-    def _module(self, nets: list[torch.nn.Module], precision: str, batches: Batches) -> Child:
-        """Only our own nets are reused or captured: a user's may keep state, or decide things in Python."""
-        ours = self.work.child.net in NETS
-        child, self._child = self._child, None  # kept again only after a fit that succeeds
-        if child and ours and len(child.progress) == len(nets):
-            child.restart(nets)
-            return child
-        # A module and its Trainer refer to each other, so only the collector frees the old one's memory.
-        del child
-        gc.collect()
-        graphed = self.work.child.compiled and ours and self._accelerator == "cuda" and precision != "16-mixed"
-        pack = Pack([self._member(net, precision, batches.batch_size) for net in nets])
-        return Child(pack, self.work, self._held_out, batches.steps, graphed, self._heartbeat)
+    def _fields(self, trials: Sequence[Trial]) -> list[dict[str, Any]]:
+        with warnings.catch_warnings(action="ignore"):
+            if isinstance(self._path, FastPath):
+                return self._path.train(trials)
+            gc.collect()  # the last module and its Trainer refer to each other
+            return [self._path.train(trials[0])]
 
     def train(self, trials: Sequence[Trial]) -> list[Result]:
-        start, nets = time.perf_counter(), []
-        with warnings.catch_warnings(action="ignore"):
-            for trial in trials:
-                seed_everything(trial.seed, verbose=False)
-                nets.append(self.work.make_net().train())
-            trainer = self._trainer()
-            batches = Batches(self._images, self._labels, trials, self.work.child.batch_size, trainer.max_epochs or 1)
-            child = self._module(nets, trainer.precision, batches)
-            trainer.fit(child, batches)
-        self._child = child
-        seconds = round((time.perf_counter() - start) / len(trials), 4)
-        return [
-            Result(trial.id, seconds, None if progress.kept else _DIVERGED, curves=progress.curves, **progress.kept)
-            for trial, progress in zip(trials, child.progress, strict=True)
-        ]
+        """An error is its own child's result. Only faults of the device or its memory are raised."""
+        if len(trials) > 1 and not self.work.packs:
+            return [result for trial in trials for result in self.train([trial])]
+        start = time.perf_counter()
+        try:
+            fields = self._fields(trials)
+        except Exception as error:
+            if is_out_of_memory(error) or isinstance(error, torch.AcceleratorError):
+                raise
+            if len(trials) == 1:
+                return [failure(trials[0], error, time.perf_counter() - start)]
+        else:
+            seconds = round((time.perf_counter() - start) / len(trials), 4)
+            return [Result(trial.id, seconds, **own) for trial, own in zip(trials, fields, strict=True)]
+        return [result for trial in trials for result in self.train([trial])]  # to find whose error it was

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,51 @@ from augsearch.policy.policy import Policy
 if TYPE_CHECKING:
     from torch import nn
 
+DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
+Factory = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Model:
+    """What builds a fresh net for each child, and what may be done with such a net."""
+
+    build: Callable[[], "nn.Module"]
+    name: str
+    packable: bool = False  # it keeps no state and decides nothing in Python, so it can be reused and captured
+    lanes: bool = False  # the numba kernels have all its layers
+    channels_last: bool = False
+    bf16: bool = False  # it may get bf16 unasked
+    hooks: bool = False  # it is a LightningModule that trains itself
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the user put in place of the child's own parts, or added to its Trainer."""
+
+    module: Factory | None = None
+    loss: Factory | None = None
+    optimizer: Factory | None = None
+    schedule: Factory | None = None
+    interval: str = "step"  # of that schedule
+    callbacks: tuple[Factory, ...] = ()
+    loggers: tuple[Factory, ...] = ()
+    trainer: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a child is scored by."""
+
+    reward: str
+    balanced: bool  # every class counts equally
+    monitor: str | None = None  # a metric that the child logs, in place of `reward`
+    mode: str = "max"
+
+    @property
+    def sign(self) -> int:
+        """Makes a score a reward, of which more is always better."""
+        return 1 if self.mode == "max" else -1
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -22,13 +68,42 @@ class Workload:
     train: Split
     val: Split
     test: Split | None  # only the verdict has one
-    make_net: Callable[[], "nn.Module"]
-    child: ChildSettings  # with epochs, mean and std filled in
+    model: Model
+    child: ChildSettings  # with epochs, batch_size, mean and std filled in
     trainer: TrainerSettings
-    reward: str
-    balanced: bool  # every class counts equally
-    keep_weights: bool = False
+    objective: Objective
+    parts: Parts = field(default_factory=Parts)
     functions: dict[str, Op] = field(default_factory=dict)  # the user's own
+    dict_batches: bool = False  # {"image": ..., "label": ...} as the user's Dataset has it, rather than a pair
+    keep_weights: bool = False
+    probing: bool = False  # stop after a few steps
+    log_folder: Path | None = None  # holds the children's own folders; None sends their files back instead
+
+    @property
+    def needs_plain_path(self) -> str | None:
+        """Why the fast path would not do what the plain one does, if it would not."""
+        parts, trainer = self.parts, self.trainer
+        reasons = {
+            "child.compiled is off": not self.child.compiled,
+            "the module trains by its own hooks": self.model.hooks or parts.module,
+            "the net is not a built-in one": not self.model.packable,
+            "it has its own loss, optimiser or schedule": parts.loss or parts.optimizer or parts.schedule,
+            "it has callbacks or a logger": parts.callbacks or parts.loggers,
+            "the Trainer has more arguments": parts.trainer,
+            "the reward is a logged metric": self.objective.monitor,
+            # A pack would share one loss scale, so one child's overflow would skip the steps of all.
+            f"the precision is {trainer.precision}": trainer.precision not in _FAST_PRECISIONS,
+            "it trains on a TPU": trainer.accelerator == "tpu",
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    @property
+    def packs(self) -> bool:
+        """Whether children may train side by side. The user's own functions share one random state."""
+        return not self.needs_plain_path and not self.functions
+
+
+_FAST_PRECISIONS = ("auto", "32-true", "32", "bf16-mixed", "bf16")
 
 
 @dataclass(frozen=True)
@@ -36,15 +111,26 @@ class Trial:
     id: int
     seed: int
     policy: Policy
+    folder: str = "child"  # for its logs and checkpoints, within the workload's
 
 
 @dataclass(frozen=True)
 class Result:
     id: int
     seconds: float
-    error: str | None = None  # why it failed
+    error: str | None = None  # why it has no reward
+    traceback: str | None = None
     reward: float | None = None
     val_accuracy: float | None = None
+    val_score: float | None = None  # in the verdict's metric, where that is not accuracy
     predictions: np.ndarray | None = None  # on the test split
+    test_values: np.ndarray | None = None  # of each test image, where predictions do not give the metric
+    test_score: float | None = None  # of a logged metric
     curves: list[dict[str, float]] = field(default_factory=list)  # one entry for each epoch
     weights: dict[str, Any] | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def faulted(self) -> bool:
+        """An error says nothing about the policy. Only divergence does."""
+        return self.error not in (None, DIVERGED)

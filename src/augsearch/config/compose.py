@@ -1,27 +1,32 @@
-"""Overrides to checked settings, with Hydra's errors cut down to their cause."""
+"""Overrides to a plain configuration, with Hydra's errors cut down to their cause."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import hydra
-from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
-from augsearch.config.overrides import check_keys, flatten, parse
-from augsearch.config.schema.fields import check
-from augsearch.config.schema.run import Settings
+from augsearch.config.checks import unknown_key
+from augsearch.config.options import CONFIG_MODULE
+from augsearch.config.overrides import parse
 from augsearch.errors import InputError, unknown
 
-CONFIG_MODULE = "augsearch.conf"
 VERSION_BASE = "1.3"
 
-ConfigStore.instance().store(name="augsearch_schema", node=Settings)
+
+@dataclass(frozen=True)
+class Composed:
+    document: dict[str, Any]  # resolved, and not yet checked
+    folder: Path
+    overrides: list[str]
+    choices: dict[str, str]  # each group's option
 
 
 @contextmanager
@@ -35,51 +40,40 @@ def plain_errors() -> Iterator[None]:
         cause = next((e for e in (error.__cause__, error.__context__) if isinstance(e, OmegaConfBaseException)), error)
         key = getattr(cause, "full_key", None)
         if isinstance(cause, KeyError | AttributeError) and key:
-            raise unknown("key", key, dict(flatten(Settings()))) from None
+            raise unknown_key(key) from None
         lines = str(cause).strip().splitlines()
         raise InputError(f"{key}: {lines[0]}" if key else " ".join(lines[:3])) from None
 
 
-def _check_added_keys(schema: Any, given: Any, prefix: str = "") -> None:
-    """`+search={trails:1}` gets past Hydra, and `to_object` would drop it."""
-    known = [field.name for field in dataclasses.fields(schema)]
-    if not isinstance(given, DictConfig) or (missing := [key for key in known if key not in given.keys()]):  # noqa: SIM118
-        raise InputError(f"{prefix}{missing[0] if isinstance(given, DictConfig) else ''} cannot be removed.")
-    for key in given:
-        if key not in known and f"{prefix}{key!s}" != "hydra":
-            raise unknown("key", f"{prefix}{key!s}", [prefix + name for name in known])
-        if dataclasses.is_dataclass(getattr(schema, str(key), None)):
-            _check_added_keys(getattr(schema, str(key)), given[key], f"{prefix}{key!s}.")
-
-
-def to_settings(config: DictConfig) -> Settings:
+def of_job(config: DictConfig) -> Composed:
+    """Of the job that Hydra is running."""
+    context = HydraConfig.get()
     with plain_errors():
-        _check_added_keys(Settings(), config)
-        values = OmegaConf.to_container(OmegaConf.masked_copy(config, list(vars(Settings()))), resolve=True)
-    settings = _filled(Settings(), values)
-    check(settings)
-    return settings
+        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        document: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    choices = {group: option for group, option in context.runtime.choices.items() if not group.startswith("hydra/")}
+    return Composed(document, Path(context.runtime.output_dir), list(context.overrides.task), choices)
 
 
-def _filled(schema: Any, values: Any) -> Any:
-    kind: Any = type(schema)
-    if not dataclasses.is_dataclass(schema):
-        return values
-    return kind(**{key: _filled(getattr(schema, key), value) for key, value in values.items()})
-
-
-def compose(overrides: Sequence[str], config_name: str = "config") -> tuple[Settings, Path]:
-    """The settings and the run folder."""
-    parsed = [parse(override) for override in overrides]
-    check_keys(parsed)
-    for override in parsed:
-        if override.is_sweep_override():
-            raise InputError(f"{override.input_line} is a sweep, which needs -m. For a list, write [a,b].")
-    # The caller may be a Hydra application itself.
-    callers, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+@contextmanager
+def initialized() -> Iterator[None]:
+    """Hydra on the package's configs. The caller may be a Hydra application itself, whose state is put back."""
+    instance, context = GlobalHydra.instance().hydra, HydraConfig.instance().cfg
+    GlobalHydra.instance().hydra = None
     try:
         with plain_errors(), hydra.initialize_config_module(CONFIG_MODULE, version_base=VERSION_BASE):
-            config = hydra.compose(config_name, list(overrides), return_hydra_config=True)
-            return to_settings(config), Path(config.hydra.run.dir)
+            yield
     finally:
-        GlobalHydra.instance().hydra = callers
+        GlobalHydra.instance().hydra, HydraConfig.instance().cfg = instance, context
+
+
+def compose(overrides: Sequence[str], config_name: str = "config") -> Composed:
+    for override in map(parse, overrides):
+        if override.is_sweep_override():
+            raise InputError(f"{override.input_line} is a sweep, which needs -m. For a list, write [a,b].")
+    with initialized():
+        config = hydra.compose(config_name, list(overrides), return_hydra_config=True)
+        HydraConfig.instance().set_config(config)  # for ${hydra:...}
+        with read_write(config.hydra.runtime):
+            config.hydra.runtime.output_dir = str(Path(config.hydra.run.dir).absolute())
+        return of_job(config)

@@ -1,20 +1,19 @@
-"""The user's own Datasets, nets and functions, named in the config by `_target_`."""
+"""Components and the user's own objects, named in the config by `_target_`."""
 
 import importlib
+import inspect
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra.utils import get_object, instantiate
 
-from augsearch.config.schema.data import DataSettings
-from augsearch.data.source import TEST, TRAIN, VAL
 from augsearch.errors import InputError, unknown
-from augsearch.policy.ops import register_op
 
 
-def _cause(error: BaseException) -> str:
+def cause(error: BaseException) -> str:
     """Hydra wraps what the user's code raised."""
     while error.__cause__:
         error = error.__cause__
@@ -25,46 +24,65 @@ def find(key: str, target: str | None) -> Callable[..., Any]:
     """A file in the working directory counts as a module, as it would for `python script.py`."""
     if not target:
         raise InputError(f"{key} is needed: the dotted name of a class or function, such as my_file.MyClass.")
-    if str(Path.cwd()) not in sys.path:
+    if not str(target).startswith("augsearch.") and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
     importlib.invalidate_caches()
     try:
         found = get_object(target)
     except Exception as error:
-        raise InputError(f"Cannot import {key}={target}. {_cause(error)}") from None
+        raise InputError(f"Cannot import {key}={target}. {cause(error)}") from None
     if not callable(found):
         raise InputError(f"{key}={target} is not a class or function.")
     return found
 
 
-def arguments(key: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """With any `_target_` inside them built."""
+def literal(value: Any) -> Any:
+    """Settings are already resolved, so a `${` in them is text."""
+    if isinstance(value, dict):
+        return {key: literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(literal, value))
+    return value.replace("${", r"\${") if isinstance(value, str) else value
+
+
+def arguments(key: str, given: Mapping[str, Any]) -> Any:
+    """With any `_target_` in them built."""
     try:
-        return instantiate(dict(given), _convert_="all") if given else {}
+        return instantiate(literal(dict(given)), _convert_="all") if given else {}
     except Exception as error:
-        raise InputError(f"Cannot build {key}. {_cause(error)}") from None
+        raise InputError(f"Cannot build {key}. {cause(error)}") from None
 
 
-def datasets(settings: DataSettings) -> dict[int, Any]:
-    make = find("data._target_", settings._target_)
-    extras = {TRAIN: {}, VAL: settings.val_args, TEST: settings.test_args}
-    built = {}
-    for part, extra in extras.items():
-        if part == TRAIN or extra:
-            given = arguments("data.args", settings.args | extra)
-            try:
-                built[part] = make(**given)
-            except Exception as error:
-                raise InputError(f"{settings._target_} failed with data.args={given}. {_cause(error)}") from None
-    return built
+def parameters(make: Callable[..., Any]) -> tuple[list[str], bool]:
+    """The names that it takes, and whether it takes any other. A class's **kwargs are followed to its parents."""
+    constructors = [make]
+    if isinstance(make, type):
+        constructors = [vars(kind)["__init__"] for kind in make.__mro__[:-1] if "__init__" in vars(kind)]
+    names: list[str] = []
+    for constructor in constructors:
+        own = inspect.signature(constructor).parameters.values()
+        names += [p.name for p in own if p.name != "self" and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        if not any(p.kind == p.VAR_KEYWORD for p in own):
+            # It may have kept some of them for itself.
+            return names, constructor is not constructors[0]
+    return names, bool(constructors)
 
 
-def register_functions(entries: Mapping[str, Any]) -> None:
-    for name, entry in entries.items():
-        key, known = f"space.functions.{name}", ("_target_", "magnitudes", "signed")
-        if not isinstance(entry, dict):
-            raise InputError(f"{key} must be like {{_target_:my_file.my_function,magnitudes:[0,1]}}.")
-        for field in entry.keys() - set(known):
-            raise unknown(f"key of {key}", field, known)
-        function = find(f"{key}._target_", entry.get("_target_"))
-        register_op(name, function, entry.get("magnitudes"), signed=bool(entry.get("signed")))
+def factory(key: str, entry: Mapping[str, Any]) -> partial[Any]:
+    """`entry` holds a `_target_` and its keyword arguments. The caller adds what only the run knows."""
+    names, takes_any = parameters(find(f"{key}._target_", entry.get("_target_")))
+    for name in entry:
+        if name not in names and not takes_any and not name.startswith("_"):
+            raise unknown("key", f"{key}.{name}", [f"{key}.{known}" for known in names or ["_target_"]])
+    return arguments(key, {**entry, "_partial_": True})
+
+
+def build(key: str, entry: Mapping[str, Any], kind: type, *given: Any) -> Any:
+    """A component that must be a `kind`."""
+    make = factory(key, entry)
+    if isinstance(make.func, type) and not issubclass(make.func, kind):
+        raise InputError(f"{key}._target_ must name a subclass of {kind.__module__}.{kind.__name__}.")
+    try:
+        return make(*given)
+    except TypeError as error:
+        raise InputError(f"Cannot build {key}._target_={entry['_target_']}. {error}") from None

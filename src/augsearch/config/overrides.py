@@ -1,30 +1,23 @@
-"""Overrides as people type them: paths get Hydra's quotes, and keys are checked against the schema."""
+"""Overrides as people type them: paths get Hydra's quotes, and keys that may be new get its plus signs."""
 
-import dataclasses
 import os
 import shlex
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
-from typing import Any
+from collections.abc import Sequence
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from augsearch.config.schema.run import Settings
-from augsearch.errors import InputError, unknown
+from augsearch.errors import InputError
 
-GROUPS = ("data", "child", "controller", "space", "trainer", "executor", "experiment")
-_PATH_KEYS = ("data.path", "policy", "hydra.run.dir", "hydra.sweep.dir")
-
-
-def flatten(settings: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for field in dataclasses.fields(settings):
-        value = getattr(settings, field.name)
-        if dataclasses.is_dataclass(value):
-            yield from flatten(value, f"{prefix}{field.name}.")
-        else:
-            yield prefix + field.name, value
+_PATH_KEYS = ("data.path", "data.images", "policy", "hydra.run.dir", "hydra.sweep.dir")
+# Mappings that take any key.
+_OPEN = (
+    *("trainer", "callbacks", "logger"),
+    *("data.args", "data.val_args", "data.test_args"),
+    *("child.args", "child.loss", "child.optimizer", "child.schedule"),
+    *("space.caps", "space.fixed", "space.fixed_after", "space.functions"),
+)
 
 
 def in_quotes(text: str) -> str:
@@ -37,16 +30,10 @@ def _path(text: str) -> str:
     return in_quotes(text.replace("${", r"\${") if os.path.exists(text) else text)  # noqa: PTH110
 
 
-def _mappings() -> tuple[str, ...]:
-    """Prefixes of the settings that take any key."""
-    return tuple(f"{key}." for key, value in flatten(Settings()) if isinstance(value, dict))
-
-
-def for_hydra(override: str, sweeping: bool) -> str:
-    """With the quotes and plus signs that Hydra wants and people should not have to know of."""
+def _quoted(override: str, sweeping: bool) -> str:
     key, _, value = override.partition("=")
-    if f"{key}.".startswith(_mappings()):
-        return f"++{override}"
+    if key == "data" and "/" in value:
+        raise InputError(f"data= names a kind of source, not a path. Try data=folder data.path={value}")
     if key.lstrip("+") not in _PATH_KEYS or value in ("", "null") or value.startswith(("'", '"', "choice(")):
         return override
     if not sweeping or key.startswith("hydra."):
@@ -55,6 +42,24 @@ def for_hydra(override: str, sweeping: bool) -> str:
         whole = shlex.quote(f"{key}={QuotedString(value, Quote.double).with_quotes()}")
         raise InputError(f"With -m, the comma in {value} would start a sweep. For the one path, write {whole}")
     return f"{key}={','.join(map(_path, value.split(',')))}"
+
+
+def for_hydra(overrides: Sequence[str], sweeping: bool = False, stored: bool = False) -> list[str]:
+    """With the quotes and plus signs that Hydra wants and people should not have to know of.
+
+    `stored` says that they will go on top of a run's configuration, whose options may have other keys.
+    """
+    keys = [override.partition("=")[0].lstrip("+") for override in overrides]
+    # A user's class takes keys of its own.
+    own = [group for group in ("controller", "space") if f"{group}._target_" in keys]
+    groups = [*_OPEN, *own, *(("data", "child", "executor") if stored else ())]
+    result = ["controller=user/custom"] if "controller" in own and "controller" not in keys else []
+    for key, override in zip(keys, overrides, strict=True):
+        text = _quoted(override, sweeping)
+        inside = key.startswith(tuple(f"{group}." for group in groups))
+        whole = key in _OPEN and text.partition("=")[2].startswith("{")
+        result.append(f"++{text.lstrip('+')}" if inside or whole else text)
+    return result
 
 
 def parse(override: str) -> Override:
@@ -68,25 +73,10 @@ def parse(override: str) -> Override:
         raise InputError(f"Hydra cannot parse {override}. If the value is plain text, write {whole}") from None
 
 
-def check_keys(overrides: Sequence[Override]) -> None:
-    """Hydra accepts any key after a +, and its own message suggests adding one."""
-    defaults, typed = dict(flatten(Settings())), [override.input_line for override in overrides]
-    for override in overrides:
-        key = override.key_or_group
-        if key == "data" and "/" in (path := (override.input_line or "").partition("=")[2]):
-            raise InputError(f"data= names a kind of source, not a path. Try data=folder data.path={path}")
-        known = (
-            key in defaults or key in GROUPS or (key in ("search", "verdict") and isinstance(override.value(), dict))
-        )
-        if not known and not key.startswith(("hydra.", "hydra/", *_mappings())):
-            group, _, name = key.partition(".")
-            if (override.input_line or "").startswith("+") and f"{group}=custom" in typed:
-                raise InputError(f"Unknown key '{key}'. An argument for {group}._target_ is {group}.args.{name}.")
-            # A key in the wrong group, or in none, is the likeliest slip.
-            last = key.rpartition(".")[2]
-            if "." not in key:
-                last = next(iter(get_close_matches(key, {name.split(".")[-1] for name in defaults}, 1, 0.8)), last)
-            namesakes = [name for name in defaults if name.rpartition(".")[2] == last]
-            if namesakes:
-                raise InputError(f"Unknown key '{key}'. Did you mean {' or '.join(map(repr, namesakes))}?")
-            raise unknown("key", key, [*defaults, *GROUPS])
+def typed_keys(overrides: Sequence[str]) -> list[str]:
+    """The groups and dotted keys that they set. A mapping as the value sets each of its keys."""
+    keys = []
+    for override in map(parse, overrides):
+        key, value = override.key_or_group, None if override.is_sweep_override() else override.value()
+        keys += [f"{key}.{name}" for name in value] if isinstance(value, dict) and value else [key]
+    return keys

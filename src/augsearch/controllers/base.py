@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,17 @@ from augsearch.spaces.space import Space
 
 
 class Controller(ABC):
-    """A subclass gives `sample`, and `learn` if it learns. Its state is arrays, so nothing is pickled."""
+    """A subclass gives `sample`, and `learn` if it learns. Its state is arrays, so nothing is pickled.
+
+    The keys of its configuration, other than those in `settings`, are keyword arguments of its constructor.
+    """
+
+    baseline: float | None = None  # a moving mean of the rewards
+    baseline_decay = 0.7
 
     def __init__(self, space: Space, settings: ControllerSettings, seed: int) -> None:
         self.space, self.settings, self._seed = space, settings, seed
         self.asked = self.told = 0
-        self.baseline = settings.baseline
         self.statistics: dict[str, float] = {}  # of the last update, for TensorBoard
         self._starts = space.starts() if settings.warm_start else space.starts()[:0]
         # Logits (slots, 3, largest size) to begin from, with minus infinity where a slot has no such value.
@@ -48,16 +54,19 @@ class Controller(ABC):
         self.asked += count
         return np.concatenate([starts, proposed])
 
-    def tell(self, choices: np.ndarray, rewards: np.ndarray) -> None:
-        """NaN marks a failed trial, which counts as the round's worst."""
+    def tell(self, choices: np.ndarray, rewards: np.ndarray, left_out: int = 0) -> None:
+        """NaN marks a child that diverged, which counts as the round's worst.
+
+        `left_out` counts the round's trials that raised an error, which says nothing about their policies.
+        """
         if not np.isnan(rewards).all():
             rewards = np.where(np.isnan(rewards), np.nanmin(rewards), rewards)
             if self.baseline is None:
                 self.baseline = float(rewards.mean())
             self.learn(choices, rewards, self._generator(1, self.told))
-            decay = self.settings.baseline_decay
+            decay = self.baseline_decay
             self.baseline = decay * self.baseline + (1 - decay) * float(rewards.mean())
-        self.told += len(rewards)
+        self.told += len(rewards) + left_out
 
     def preferences(self) -> tuple[dict[str, float], float]:
         """Each function's probability, and the mean entropy of a choice in nats, from a sample."""
@@ -84,9 +93,9 @@ class Remembering(Controller):
 
     memory = 320
 
-    def __init__(self, space: Space, settings: ControllerSettings, seed: int) -> None:
-        super().__init__(space, settings, seed)
-        self.choices, self.rewards = np.empty((0, *space.sizes.shape)), np.empty(0)
+    def __init__(self, *given: Any, **others: Any) -> None:
+        super().__init__(*given, **others)
+        self.choices, self.rewards = np.empty((0, *self.space.sizes.shape)), np.empty(0)
 
     def learn(self, choices: np.ndarray, rewards: np.ndarray, generator: np.random.Generator) -> None:
         """Past the bound, the best half stays and the newest fill the rest."""

@@ -4,22 +4,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from augsearch.config.schema.search import ControllerSettings
 from augsearch.spaces.space import Space
 
 _NEVER = -1e4  # a logit whose probability is 0, but which keeps entropies finite
 
 
 class PolicyNetwork(nn.Module):
-    def __init__(self, space: Space, settings: ControllerSettings, prior: np.ndarray) -> None:
+    def __init__(self, space: Space, prior: np.ndarray, cell: str, hidden: int, layers: int, alpha: float) -> None:
         super().__init__()
         slots, _, self.values = prior.shape
         names = [slot.name for slot in space.slots]
         self.kinds = torch.tensor(np.unique(names, return_inverse=True)[1])
-        self.prior, self.alpha = torch.tensor(prior.clip(min=_NEVER), dtype=torch.float32), settings.alpha
-        kinds, hidden = len(set(names)), settings.hidden
-        cell = nn.GRU if settings.cell == "gru" else nn.LSTM
-        self.rnn = cell(hidden, hidden, settings.layers, batch_first=True)
+        self.prior, self.alpha = torch.tensor(prior.clip(min=_NEVER), dtype=torch.float32), alpha
+        kinds = len(set(names))
+        self.rnn = (nn.GRU if cell == "gru" else nn.LSTM)(hidden, hidden, layers, batch_first=True)
         self.places = nn.Parameter(0.5 * torch.randn(slots, hidden))
         self.embeddings = nn.Parameter(0.3 * torch.randn(kinds, 3 * self.values, hidden))
         # Linear heads that start at zero, so the first round is drawn from the prior exactly.

@@ -1,5 +1,7 @@
 """Controllers without a network, as yardsticks."""
 
+from typing import Any
+
 import numpy as np
 
 from augsearch.controllers.base import Controller, Remembering, draw
@@ -13,11 +15,15 @@ class RandomSearch(Controller):
 class Evolution(Remembering):
     """Two of the best policies so far are crossed slot by slot, and a few choices are drawn again."""
 
+    def __init__(self, *given: Any, population: int) -> None:
+        super().__init__(*given)
+        self.population = population
+
     def sample(self, count: int, generator: np.random.Generator) -> np.ndarray:
         fresh = draw(self.prior, count, generator)
         if not len(self.rewards):
             return fresh
-        population = self.choices[np.argsort(-self.rewards, kind="stable")[: self.settings.population]]
+        population = self.choices[np.argsort(-self.rewards, kind="stable")[: self.population]]
         # The fittest of three drawn at random: the population is in order of reward.
         mothers, fathers = population[generator.integers(len(population), size=(2, count, 3)).min(-1)].round()
         offspring = np.where(generator.random((*fresh.shape[:2], 1)) < 0.5, mothers, fathers)

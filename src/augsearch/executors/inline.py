@@ -1,18 +1,28 @@
-"""Children in the calling process. It is slow, but a debugger works and errors have tracebacks."""
+"""Children in the calling process. It is slow, but a debugger works."""
+
+from pathlib import Path
 
 import torch
 from pytorch_lightning.utilities.seed import isolate_rng
 
-from augsearch.child.train import Gym
+from augsearch.child.devices import accelerator_name
+from augsearch.child.train import ChildTrainer
 from augsearch.child.work import Result, Workload
+from augsearch.config.schema.run import Settings
 from augsearch.executors.base import Executor
 
 
 class InlineExecutor(Executor):
-    def load(self, work: Workload) -> None:
-        self._gym = Gym(work)
+    shares_disk = True
 
-    def collect(self) -> list[Result]:
-        pack = min(self.settings.executor.pack or 1, len(self.queue)) if not self._gym.work.functions else 1
+    def __init__(self, settings: Settings, lock_folder: Path | None = None) -> None:
+        super().__init__(settings)
+        self.accelerator = accelerator_name(self.accelerator)
+
+    def load(self, work: Workload) -> None:
+        self._trainer = ChildTrainer(work)
+
+    def attempts(self) -> list[Result]:
+        most = (self.settings.executor.pack or 1) if self._trainer.work.packs else 1
         with isolate_rng(include_cuda=torch.cuda.is_initialized()):
-            return self._gym.train([self.queue.popleft() for _ in range(pack)])
+            return self._trainer.train(self.next_pack(most))

@@ -46,9 +46,9 @@ class _Shared:
 
 
 class _Process(Worker):
-    def __init__(self, pool: "LocalExecutor", seat: int, lock: FileLock | None) -> None:
+    def __init__(self, pool: "LocalExecutor", slot: int, lock: FileLock | None) -> None:
         super().__init__()
-        self.seat, self._pool, self._lock = seat, pool, lock
+        self.slot, self._pool, self._lock = slot, pool, lock
         self._loaded: _Shared | None = None
         self._channel, theirs = socket.socketpair()
         # A send to a frozen worker gives up, and leaves it to the watch for hangs.
@@ -56,7 +56,7 @@ class _Process(Worker):
         self.connection = Connection(os.dup(self._channel.fileno()))
         self._log: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
         self._kills = _kills_for_memory()
-        arguments = theirs.fileno(), seat % pool.devices, os.getpid()
+        arguments = theirs.fileno(), slot % pool.devices, os.getpid()
         with theirs:
             self._process = subprocess.Popen(
                 # -P keeps a user's `random.py` in the working directory from shadowing a library.
@@ -99,48 +99,52 @@ class _Process(Worker):
 
 
 class LocalExecutor(Pool):
-    """`seats` is a folder of locks, through which the parallel jobs of a sweep share cores and GPUs."""
+    """`lock_folder` holds the locks through which the parallel jobs of a sweep share cores and GPUs."""
 
+    shares_disk = True
     workers: list[_Process]  # type: ignore[assignment]
 
-    def __init__(self, settings: Settings, seats: Path | None = None) -> None:
+    def __init__(self, settings: Settings, lock_folder: Path | None = None) -> None:
         super().__init__(settings)
-        self._seats, self.devices = seats, 1
+        self._lock_folder, self.devices = lock_folder, 1
         # One worker is always needed, so it loads its libraries while this process loads its own.
-        if seats is None:
+        if lock_folder is None:
             self.workers.append(_Process(self, 0, None))
-        from augsearch.child.devices import accelerator_name, device_count
+        from augsearch.child.devices import accelerator_name, cuda_failure, device_count
 
         try:
-            self._accelerator = accelerator_name(settings.trainer.accelerator)
+            self.accelerator = accelerator_name(settings.trainer.accelerator)
         except BaseException:
             self.close()
             raise
-        self.devices = device_count(self._accelerator)
-        while seats is None and len(self.workers) < min(self.capacity(), settings.controller.m, settings.search.trials):
+        if settings.trainer.accelerator == "auto" and self.accelerator == "cpu" and device_count("cuda"):
+            self.notes.append(f"Training on the CPU, since CUDA cannot start ({cuda_failure()}).")
+        self.devices = device_count(self.accelerator)
+        first_round = min(self.capacity(), settings.controller.m, settings.search.trials)
+        while lock_folder is None and len(self.workers) < first_round:
             self.workers.append(_Process(self, len(self.workers), None))
 
     def capacity(self) -> int:
         return self.settings.executor.workers or self.devices
 
     def on_cuda(self) -> bool:
-        return self._accelerator == "cuda"
+        return self.accelerator == "cuda"
 
     def load(self, work: Workload) -> None:
         super().load(work)
         self.shared = _Shared(work)
 
-    def hire(self) -> Worker | None:
-        for seat in sorted(set(range(max(self.capacity(), self.devices))) - {w.seat for w in self.workers}):
-            if self._seats is None:
-                return _Process(self, seat, None)
+    def new_worker(self) -> Worker | None:
+        for slot in sorted(set(range(max(self.capacity(), self.devices))) - {w.slot for w in self.workers}):
+            if self._lock_folder is None:
+                return _Process(self, slot, None)
             # Jobs on other machines, or confined to other cores or GPUs, do not compete with this one.
             cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-            place = socket.gethostname(), cores, os.environ.get("CUDA_VISIBLE_DEVICES"), self._accelerator, seat
-            lock = FileLock(self._seats / hashlib.sha256(repr(place).encode()).hexdigest()[:16])
+            place = socket.gethostname(), cores, os.environ.get("CUDA_VISIBLE_DEVICES"), self.accelerator, slot
+            lock = FileLock(self._lock_folder / hashlib.sha256(repr(place).encode()).hexdigest()[:16])
             with contextlib.suppress(Timeout):
                 lock.acquire(blocking=False)
-                return _Process(self, seat, lock)
+                return _Process(self, slot, lock)
         return None
 
     def listen(self) -> list[tuple[Worker, Event]]:

@@ -3,7 +3,6 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections import Counter
 from enum import Enum
 
 from augsearch import interrupts
@@ -14,6 +13,7 @@ from augsearch.executors.base import Executor
 
 TICK = 0.5  # seconds between looks at the workers
 _WARMING = 10  # more seconds for a worker's first step, in which libraries set themselves up
+_STARTING = 60  # more seconds for a worker to load its libraries
 _CUDA_PACK = 32
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
@@ -38,7 +38,7 @@ class Worker(ABC):
     def __init__(self) -> None:
         self.trials: list[Trial] = []  # what it is training
         self.ready = False  # it gets no trial before, so one that never starts holds nothing up
-        self.silence: float = -_WARMING
+        self.silence: float = -_STARTING
         self.last_words = ""
 
     @abstractmethod
@@ -54,7 +54,6 @@ class Pool(Executor):
         super().__init__(settings)
         self.workers: list[Worker] = []
         self._limit, self._pack_limit = math.inf, 1024  # lowered when memory runs out
-        self._faults: Counter[int] = Counter()
         self._false_starts = 0
 
     @abstractmethod
@@ -65,7 +64,7 @@ class Pool(Executor):
     def on_cuda(self) -> bool: ...
 
     @abstractmethod
-    def hire(self) -> Worker | None:
+    def new_worker(self) -> Worker | None:
         """A new worker, or None while there is no room for one."""
 
     @abstractmethod
@@ -73,25 +72,23 @@ class Pool(Executor):
         """What has happened, waiting up to TICK for something."""
 
     def load(self, work: Workload) -> None:
-        self._faults.clear()
-        # Packing pays only in a CUDA graph, and the user's own functions draw from one shared random state.
-        gains = self.on_cuda() and work.child.compiled and work.child.net not in ("timm", "custom")
-        self._pack = 1 if work.functions else self.settings.executor.pack or (_CUDA_PACK if gains else 1)
+        default = _CUDA_PACK if self.on_cuda() else 1  # packing pays only in a CUDA graph
+        self._pack = (self.settings.executor.pack or default) if work.packs else 1
 
     def _dispatch(self) -> None:
         free = [worker for worker in self.workers if not worker.trials]
         while len(free) < len(self.queue) and len(self.workers) < min(self.capacity(), self._limit):
-            if not (hired := self.hire()):
+            if not (added := self.new_worker()):
                 break
-            self.workers.append(hired)
-            free.append(hired)
+            self.workers.append(added)
+            free.append(added)
         share = min(math.ceil(len(self.queue) / max(len(free), 1)), self._pack, self._pack_limit)
         for worker in free:
             if worker.ready and self.queue:
-                worker.trials = [self.queue.popleft() for _ in range(min(share, len(self.queue)))]
+                worker.trials = self.next_pack(share)
                 worker.start(worker.trials)
 
-    def collect(self) -> list[Result]:
+    def attempts(self) -> list[Result]:
         results: list[Result] = []
         self._dispatch()
         while not results:
@@ -101,7 +98,7 @@ class Pool(Executor):
             # Time in which this process did not run, as on a sleeping laptop, is not held against anyone.
             waited = min(time.monotonic() - before, 2 * TICK)
             for worker in self.workers:
-                worker.silence += waited * bool(worker.trials)
+                worker.silence += waited * bool(worker.trials or not worker.ready)
             for worker, event in events:
                 results += self._handle(worker, event)
             for worker in [w for w in self.workers if w.silence > self.settings.executor.hang_seconds]:
@@ -113,7 +110,7 @@ class Pool(Executor):
         if worker not in self.workers:
             return []
         if event is Signal.READY:
-            worker.ready, self._false_starts = True, 0
+            worker.ready, worker.silence, self._false_starts = True, -_WARMING, 0
             return []
         worker.silence = 0
         if isinstance(event, list):
@@ -125,17 +122,27 @@ class Pool(Executor):
         worker.kill()
         if event is Signal.OUT_OF_MEMORY:
             self._shrink(len(worker.trials))
-        elif not worker.ready:
+            self.queue.extendleft(reversed(worker.trials))
+            return []
+        if not worker.ready:
+            self._note_false_start(worker, event)
+            return []
+        self.notes.append(f"A worker {event.value} and was replaced.")
+        error = f"Its worker {event.value}. {worker.last_words}".strip()
+        if len(worker.trials) > 1:  # only one of them may be at fault, so none has had its attempt yet
+            self.queue.extendleft(reversed(worker.trials))
+            self.suspects.update(trial.id for trial in worker.trials)
+            return []
+        return [Result(trial.id, 0.0, error) for trial in worker.trials]
+
+    def _note_false_start(self, worker: Worker, event: Signal) -> None:
+        if event is Signal.DIED:
             self._false_starts += 1
             if self._false_starts > 3 * self.capacity():
                 raise RunError(f"Workers die as they start. {worker.last_words}")
-        else:
-            self._faults.update(trial.id for trial in worker.trials)
-            self.notes.append(f"A worker {event.value} and was replaced.")
-        lost = [trial for trial in worker.trials if self._faults[trial.id] > self.settings.executor.retries]
-        self.queue.extendleft(trial for trial in reversed(worker.trials) if trial not in lost)
-        error = f"Its worker {event.value} {self.settings.executor.retries + 1} times. {worker.last_words}"
-        return [Result(trial.id, 0.0, error.strip()) for trial in lost]
+        elif not any(other.ready for other in self.workers):
+            seconds = self.settings.executor.hang_seconds + _STARTING
+            raise RunError(f"No worker has started in {seconds:.0f} seconds. To wait longer, raise executor.hang_seconds.")
 
     def _shrink(self, pack: int) -> None:
         """The trials are not at fault, so they are never scored for it."""

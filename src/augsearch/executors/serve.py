@@ -3,14 +3,13 @@
 import gc
 import os
 import time
-import traceback
 from collections.abc import Callable
 
 import torch
 from numba.core import event
 
-from augsearch.child.train import Gym
-from augsearch.child.work import Result, Trial, Workload
+from augsearch.child.train import ChildTrainer, failure, is_out_of_memory
+from augsearch.child.work import Trial, Workload
 from augsearch.executors.pool import TICK, Event, Signal
 
 
@@ -39,7 +38,7 @@ class Server:
     def load(self, unpack: Callable[[], Workload]) -> None:
         """Unpacked with the first trials, so that whatever goes wrong is reported like any other failure."""
         self._unpack = unpack
-        self._gym: Gym | None = None
+        self._trainer: ChildTrainer | None = None
 
     def _heartbeat(self) -> None:
         if time.monotonic() - self._reported > TICK:
@@ -47,16 +46,12 @@ class Server:
             self._report_progress()
 
     def train(self, trials: list[Trial]) -> Event:
-        start = time.perf_counter()
         try:
-            self._gym = self._gym or Gym(self._unpack(), self._device, self._heartbeat)
-            return self._gym.train(trials)
+            self._trainer = self._trainer or ChildTrainer(self._unpack(), self._device, self._heartbeat)
+            return self._trainer.train(trials)
         except Exception as error:
-            # Torch's CPU allocator, MPS and CUDA's own libraries raise a plain RuntimeError.
-            phrases = "can't allocate memory", "out of memory", "ALLOC_FAILED"
-            if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(p in str(error) for p in phrases):
+            if is_out_of_memory(error):
                 return Signal.OUT_OF_MEMORY
             if isinstance(error, torch.AcceleratorError):
                 raise  # the device stays unusable in this process
-            cause = traceback.format_exception_only(error)[-1].strip()
-            return [Result(trial.id, round(time.perf_counter() - start, 4), cause) for trial in trials]
+            return [failure(trial, error) for trial in trials]

@@ -25,6 +25,7 @@ class Op:
     whole: bool = False  # magnitudes are whole numbers
     needs_rgb: bool = False  # does nothing to other images
     function: Callable[[Any, float], Any] | None = None  # a user's
+    configured: bool = False  # it comes from one run's space.functions, so other runs do not search it
 
     @property
     def moves_pixels(self) -> bool:
@@ -93,8 +94,8 @@ def find_op(name: str) -> Op:
 
 
 def custom_ops() -> dict[str, Op]:
-    """In order of name, so that the order of registering cannot change a search."""
-    return {name: op for name, op in sorted(OPS.items()) if op.function is not None}
+    """Those from `register_op`, which every search takes."""
+    return {name: op for name, op in OPS.items() if op.function is not None and not op.configured}
 
 
 def register_op(

@@ -54,34 +54,47 @@ def picture(pixels: np.ndarray) -> str:
 
 
 @_chart
-def intervals(rows: Mapping[str, Mapping[str, Any]], label: str) -> Figure:
+def intervals(rows: Mapping[str, Mapping[str, Any]], label: str, points: bool = True) -> Figure:
     """A row for each difference, coloured where its interval leaves out zero."""
     figure = Figure((_WIDTH, 0.8 + 0.24 * len(rows)))
     axes, places = figure.subplots(), range(len(rows))
-    low, high = 100 * np.array([row["interval"] for row in rows.values()]).T
+    factor = 100 if points else 1
+    low, high = factor * np.array([row["interval"] for row in rows.values()]).T
     colours = np.where(low > 0, _GOOD, np.where(high < 0, _BAD, _UNSURE))
     axes.axvline(0, color="#111", linewidth=0.8)
     axes.hlines(places, low, high, colors=list(colours), linewidth=2)
-    axes.scatter([100 * row["difference"] for row in rows.values()], places, c=colours, zorder=3)
+    axes.scatter([factor * row["difference"] for row in rows.values()], places, c=colours, zorder=3)
     axes.set_yticks(places, map(_short, rows))
-    axes.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xlabel=f"{label}{', in points' * points}, with 95% intervals", ylim=(len(rows) - 0.4, -0.6))
     return figure
 
 
 @_chart
-def progress(runs: Mapping[str, tuple[Sequence[int], Sequence[float]]]) -> Figure:
-    """The best reward so far of each run; for one run, every trial too."""
+def progress(ids: Sequence[int], rewards: Sequence[float]) -> Figure:
+    """Every trial of one run, and the best reward so far."""
     figure = Figure((_WIDTH, 3))
     axes = figure.subplots()
-    for name, (ids, rewards) in runs.items():
-        axes.step(ids, np.maximum.accumulate(rewards), where="post", label=_short(name))
-        if len(runs) == 1:
-            axes.scatter(ids, rewards, s=9, color=_UNSURE, alpha=0.5, linewidths=0, rasterized=True, label="trial")
+    axes.step(ids, np.maximum.accumulate(rewards), where="post", label="best so far")
+    axes.scatter(ids, rewards, s=9, color=_UNSURE, alpha=0.5, linewidths=0, rasterized=True, label="trial")
     axes.set(xlabel="trial", ylabel="reward on validation")
-    lowest, low, high = np.quantile(np.concatenate([rewards for _, rewards in runs.values()]), [0, 0.15, 1])
+    lowest, low, high = np.quantile(rewards, [0, 0.15, 1])
     if 0 < high - low < low - lowest:
         axes.set(ylim=(2 * low - high, high + (high - low) / 10), xlabel="trial (the worst are below the chart)")
-    if len(runs) <= 10:
+    axes.legend(frameon=False, loc="lower right")
+    return figure
+
+
+@_chart
+def bands(settings: Mapping[str, np.ndarray]) -> Figure:
+    """For each setting's curves (seeds, trials), their mean, in a band from the lowest to the highest."""
+    figure = Figure((_WIDTH, 3.4))
+    axes = figure.subplots()
+    for name, curves in settings.items():
+        trials = np.arange(curves.shape[1])
+        (line,) = axes.step(trials, curves.mean(0), where="post", label=_short(name))
+        axes.fill_between(trials, curves.min(0), curves.max(0), step="post", color=line.get_color(), alpha=0.2, lw=0)
+    axes.set(xlabel="trial", ylabel="best reward so far")
+    if len(settings) <= 10:
         axes.legend(frameon=False, loc="lower right")
     return figure
 

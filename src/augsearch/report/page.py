@@ -1,4 +1,4 @@
-"""report.html: one file that opens offline."""
+"""report.html: one file that opens offline. A sweep also gets its trials.csv."""
 
 from pathlib import Path
 from statistics import fmean
@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader
 
 from augsearch.errors import InputError
 from augsearch.files import write_text
-from augsearch.report import console, run, sweep
+from augsearch.report import run
+from augsearch.report.sweep import Sweep
 from augsearch.storage.folder import RunFolder
 
 
@@ -15,8 +16,13 @@ def write_report(path: Path) -> Path:
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Give a run's folder, or a sweep's.")
     environment = Environment(loader=PackageLoader("augsearch.report"), autoescape=True, trim_blocks=True)
-    environment.filters |= {"points": console.points, "mean": fmean, "percent": "{:.2%}".format, "repr": repr}
+    environment.filters |= {"mean": fmean, "repr": repr}
     folder = RunFolder(path)
-    name, contents = ("run", run.contents(folder)) if folder.started else ("sweep", sweep.contents(path))
+    if folder.started:
+        name, contents = "run", run.contents(folder)
+    else:
+        sweep = Sweep(path)
+        write_text(folder / "trials.csv", sweep.trials_table())
+        name, contents = "sweep", sweep.contents()
     write_text(folder / "report.html", environment.get_template(f"{name}.html").render(contents))
     return folder / "report.html"

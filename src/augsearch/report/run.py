@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from augsearch.config import stored
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 from augsearch.report import charts, console
 from augsearch.report.effects import doses, effects
 from augsearch.storage.folder import RunFolder
+from augsearch.storage.migrations import current_summary
+from augsearch.report.units import Units
 
 _CLASSES_CHARTED = 30
 
@@ -28,23 +31,22 @@ def _unfinished_policy(folder: RunFolder, best: dict[str, Any] | None) -> dict[s
         return {"words": str(policy), "gallery": charts.picture(gallery(policy, sample["images"]))}
 
 
-def _verdict(verdict: dict[str, Any]) -> dict[str, Any]:
-    if "against" not in verdict:
-        return {}
-    label = f"the policy's gain in test {verdict['metric'].replace('_', ' ')}, in points, with 95% intervals"
-    classes = sorted(verdict["per_class"].items(), key=lambda item: -item[1]["difference"])
-    ends = _CLASSES_CHARTED // 2
-    charted = classes if len(classes) <= _CLASSES_CHARTED else classes[:ends] + classes[-ends:]
-    return {
-        "verdict_chart": charts.intervals({f"over {name}": gain for name, gain in verdict["gains"].items()}, label),
-        "class_chart": charts.intervals(dict(charted), f"gain over {verdict['against']}, in points"),
-        "classes": classes,
-    }
+def _verdict(verdict: dict[str, Any], units: Units) -> dict[str, Any]:
+    page: dict[str, Any] = {}
+    if gains := {f"over {name}": gain for name, gain in verdict.get("gains", {}).items() if gain["interval"]}:
+        page["verdict_chart"] = charts.intervals(gains, f"the policy's gain in test {units.metric}", units.fractions)
+    if classes := sorted(verdict.get("per_class", {}).items(), key=lambda item: -item[1]["difference"]):
+        ends = _CLASSES_CHARTED // 2
+        charted = classes if len(classes) <= _CLASSES_CHARTED else classes[:ends] + classes[-ends:]
+        page["class_chart"] = charts.intervals(dict(charted), f"gain in accuracy over {verdict['against']}")
+    return page | {"classes": classes}
 
 
 def contents(folder: RunFolder) -> dict[str, Any]:
     run = folder.read("run.json")
-    summary = folder.read("summary.json") if (folder / "summary.json").exists() else None
+    summary = current_summary(folder.read("summary.json")) if (folder / "summary.json").exists() else None
+    monitor = stored.load(folder.path)["search"]["monitor"]
+    units = Units((summary or {}).get("verdict") or ({"metric": monitor, "covers": []} if monitor else {}))
     rewards: dict[int, float] = {}
     dosed, best, failures = [], None, Counter[str]()
     for record in folder.trials:
@@ -57,6 +59,8 @@ def contents(folder: RunFolder) -> dict[str, Any]:
     page: dict[str, Any] = {
         "run": run,
         "summary": summary,
+        "units": units,
+        "fractions": Units({}),
         "failures": failures,
         "trials": len(rewards),
         "config": (folder / "config.yaml").read_text("utf-8"),
@@ -65,17 +69,15 @@ def contents(folder: RunFolder) -> dict[str, Any]:
         "quoted_policy_file": shlex.quote(str(folder / "policy.json")),
     }
     if summary:
-        with np.load(folder / "gallery.npz", allow_pickle=False) as stored:
-            page |= {"words": summary["policy_words"], "gallery": charts.picture(stored["picture"])}
-        page |= _verdict(summary.get("verdict", {})) | {"cautions": console.cautions(summary)}
+        with np.load(folder / "gallery.npz", allow_pickle=False) as arrays:
+            page |= {"words": summary["policy_words"], "gallery": charts.picture(arrays["picture"])}
+        page |= _verdict(summary.get("verdict", {}), units) | {"cautions": console.cautions(summary)}
     else:
         page |= _unfinished_policy(folder, best)
     if found := effects(dosed, list(rewards.values())):
-        page["effects_chart"] = charts.intervals(found, "change in reward, in points, with 95% intervals")
+        page["effects_chart"] = charts.intervals(found, "change in reward", units.fractions)
     if rewards:
-        page["progress_chart"] = charts.progress(
-            {"best so far": (sorted(rewards), [rewards[i] for i in sorted(rewards)])}
-        )
+        page["progress_chart"] = charts.progress(sorted(rewards), [rewards[id] for id in sorted(rewards)])
     if rounds := [(record["start"], record["probability"]) for record in folder.rounds]:
         shares = {name: [probability[name] for _, probability in rounds] for name in rounds[0][1]}
         page["preferences_chart"] = charts.preferences([start for start, _ in rounds], shares)

@@ -14,14 +14,16 @@ class Rules:
         self._settings = settings
         self._excluded = {find_op(name).name for name in settings.exclude}
         self._ceilings = {name: _ceiling(name, cap) for name, cap in settings.caps.items()}
-        self.fixed = tuple(_fixed_step(name, entry) for name, entry in settings.fixed.items())
+        self.fixed = tuple(_fixed_step("fixed", name, entry) for name, entry in settings.fixed.items())
+        self.after = tuple(_fixed_step("fixed_after", name, entry) for name, entry in settings.fixed_after.items())
         # Made for its checks of the fill and the fixed steps.
-        whole = Policy(always=self.fixed, fill=settings.fill or 0)
+        whole = Policy(always=(*self.fixed, *self.after), fill=settings.fill or 0)
         if not self._allows(whole):
-            raise InputError("space.fixed holds a step that space.exclude or space.caps rules out.")
+            raise InputError("space.fixed or space.fixed_after holds a step that space.exclude or space.caps rules out.")
 
     def searchable(self, names: Iterable[str]) -> list[Op]:
-        return [find_op(name) for name in names if name not in {*self._excluded, *self._settings.fixed}]
+        taken = {*self._excluded, *self._settings.fixed, *self._settings.fixed_after}
+        return [find_op(name) for name in names if name not in taken]
 
     def magnitude(self, op: Op, strength: float) -> float | None:
         """A cap shrinks the whole scale of levels, so that none is wasted."""
@@ -43,7 +45,7 @@ class Rules:
         named = [step for step in policy.steps() if step.function in settings.fixed]
         kept = set(named) == {step for step in self.fixed if step.probability > 0} <= set(policy.always)
         border = settings.fill in (None, policy.fill) and settings.interpolation in (None, policy.interpolation)
-        return self._allows(policy) and kept and (border or not policy.depth)
+        return self._allows(policy) and kept and not self.after and (border or not policy.depth)
 
 
 def _ceiling(name: str, cap: float) -> float:
@@ -53,7 +55,7 @@ def _ceiling(name: str, cap: float) -> float:
     return op.strength(Step(name, 1, cap).magnitudes()[0])
 
 
-def _fixed_step(name: str, entry: object) -> Step:
+def _fixed_step(key: str, name: str, entry: object) -> Step:
     if not isinstance(entry, dict):
-        raise InputError(f"space.fixed.{name} must be like {{probability:0.5,magnitude:[0,10]}}, not {entry}.")
+        raise InputError(f"space.{key}.{name} must be like {{probability:0.5,magnitude:[0,10]}}, not {entry}.")
     return Step(**policy_file.fields(Step, {**entry, "function": name}))

@@ -29,7 +29,8 @@ class Space:
 
     def __init__(self, settings: SpaceSettings, shape: tuple[int, int, int]) -> None:
         self.settings, self.rules = settings, Rules(settings)
-        self.functions = self._usable([*self.candidates, *custom_ops()], shape)
+        own = sorted({*custom_ops(), *settings.functions})  # so that the order of registering changes nothing
+        self.functions = self._usable([*self.candidates, *own], shape)
         if not self.functions:
             raise InputError("space.exclude and space.fixed leave no function to search.")
         sizes = len(self.functions), settings.probability_bins, settings.magnitude_bins
@@ -57,7 +58,7 @@ class Space:
         ]
         length = self.settings.operations
         return Policy(
-            tuple(tuple(steps[at : at + length]) for at in range(0, len(steps), length)),
+            tuple((*steps[at : at + length], *self.rules.after) for at in range(0, len(steps), length)),
             self.rules.fixed,
             interpolation=self.settings.interpolation or "nearest",
             fill=self.settings.fill or 0,

@@ -1,13 +1,18 @@
 """What the stages share."""
 
 import sys
-from dataclasses import dataclass
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
 from tqdm import tqdm
 
-from augsearch.child.work import Result
+from augsearch.child.work import DIVERGED, Result, Trial
+from augsearch.errors import RunError
 from augsearch.config.schema.run import Settings
 from augsearch.executors.base import Executor
 from augsearch.storage.folder import RunFolder
@@ -20,7 +25,7 @@ class Stage(IntEnum):
     VERDICT = 2
 
 
-class Progress(tqdm):
+class ProgressBar(tqdm):
     """One bar over all the children of a run."""
 
     monitor_interval = 0
@@ -55,19 +60,49 @@ class Context:
     settings: Settings
     folder: RunFolder
     executor: Executor
-    progress: Progress
+    progress: ProgressBar
+    seconds: Counter[str] = field(default_factory=Counter)
+    _folders: dict[int, str] = field(default_factory=dict)
 
     def seed(self, stage: Stage, index: int) -> int:
         return int(np.random.SeedSequence([self.settings.seed, stage, index]).generate_state(1)[0])
 
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] += time.perf_counter() - began  # type: ignore[assignment]
+
+    def submit(self, trials: Iterable[Trial]) -> None:
+        for trial in trials:
+            self._folders[trial.id] = trial.folder
+            self.executor.submit([trial])
+
     def collect(self) -> list[Result]:
-        results = self.executor.collect()
-        while self.executor.notes:
-            self.progress.write(self.executor.notes.pop(0), file=sys.stderr)
+        """Some results, with their errors and logs kept in the run folder."""
+        executor = self.executor
+        results = executor.collect()
+        while executor.notes:
+            self.progress.write(executor.notes.pop(0), file=sys.stderr)
+        while executor.retried:
+            result = executor.retried.pop(0)
+            self.folder.log_error(f"{self._folders[result.id]}, tried again", result.traceback or result.error or "")
+        for result in results:
+            child = self._folders.pop(result.id)
+            self.folder.write_children(result.files)
+            if result.faulted:
+                self.folder.log_error(child, result.traceback or result.error or "")
         return results
+
+    def failure(self, what: str, error: str) -> RunError:
+        where = "" if error == DIVERGED else f"\nSee {self.folder / 'errors.log'}."
+        return RunError(f"{what} {error}{where}")
 
 
 def outcome(result: Result) -> Record:
     """The part of a journal's line that every child has."""
     status = {"status": "failed", "error": result.error} if result.error else {"status": "ok"}
-    return status | {"reward": result.reward, "val_accuracy": result.val_accuracy, "seconds": result.seconds}
+    score = {} if result.val_score is None else {"val_score": result.val_score}
+    return status | {"reward": result.reward, "val_accuracy": result.val_accuracy, **score, "seconds": result.seconds}

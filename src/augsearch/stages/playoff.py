@@ -7,13 +7,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
+from augsearch.child.work import DIVERGED, Workload
 from augsearch.errors import RunError
 from augsearch.policy.policy import MAX_STEPS, Policy
 from augsearch.spaces.space import Space
 from augsearch.stages.retrain import Retrainer
+from augsearch.stages.context import Context, Stage
+from augsearch.storage.journal import Record
 
 _PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
 
@@ -22,8 +26,18 @@ _PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipe
 class Standing:
     name: str
     seeds: int
-    reward: float | None  # None if a child failed, which puts it out
+    reward: float | None  # None if a child diverged, which puts it out
     val_accuracy: float | None
+    val_score: float | None  # in the verdict's metric
+
+    @classmethod
+    def of(cls, name: str, records: Sequence[Record]) -> "Standing":
+        def mean(key: str) -> float | None:
+            values = [record.get(key) for record in records]
+            return None if None in values else fmean(values)  # type: ignore[arg-type]
+
+        score = mean("val_score") if "val_score" in records[0] else mean("val_accuracy")
+        return cls(name, len(records), mean("reward"), mean("val_accuracy"), score)
 
 
 def finalists(space: Space, ranked: Mapping[int, np.ndarray], count: int, longer: float) -> dict[str, Policy]:
@@ -76,10 +90,50 @@ def play(retrain: Retrainer, fields: Sequence[Mapping[str, Policy]], seeds: int)
         ]
         entrants = {name: policy for name, policy in policies.items() if name in leaders}
         for name, records in retrain(entrants, upto).items():
-            errors = [record["error"] for record in records if "error" in record]
-            means = (None if errors else fmean(r[key] for r in records) for key in ("reward", "val_accuracy"))
-            table[name] = Standing(name, upto, *means)
+            table[name] = Standing.of(name, records)
         running = sorted((n for n in entrants if table[n].reward is not None), key=lambda n: -(table[n].reward or 0))
         if not running:
-            raise RunError(f"Every entry of the play-off failed. {errors[0]}")
+            raise RunError(f"Every entry of the play-off failed. {DIVERGED}")
     return sorted(table.values(), key=lambda s: (s.reward is None, -s.seeds, -(s.reward or 0)))
+
+
+def _joined(space: Space, ranked: Mapping[int, np.ndarray], count: int) -> dict[str, Policy]:
+    """The paper's result: the best policies as one."""
+    best = [policy for name, policy in finalists(space, ranked, count, 1).items() if name != "joined"]
+    return {"joined": Policy.join(best)}
+
+
+def choose(
+    context: Context, work: Workload, space: Space, ranked: Mapping[int, np.ndarray], recipes: Mapping[str, Policy]
+) -> tuple[Policy, dict[str, Any]]:
+    """The run's policy, and its part of the summary. `work` is the final training."""
+    settings, search = context.settings, context.settings.search
+    if search.winner == "joined":
+        searched, competing = _joined(space, ranked, search.finalists), False
+    else:
+        longer = (work.child.epochs or 1) / (settings.child.epochs or 1)
+        searched, competing = finalists(space, ranked, search.finalists, longer), bool(search.finalists and search.recipes)
+    # A recipe that breaks the user's rules cannot win, but may still be the verdict's rival.
+    allowed = {name: policy for name, policy in recipes.items() if competing and space.rules.permit(policy)}
+    others = {name: policy for name, policy in recipes.items() if settings.verdict.seeds and name not in allowed}
+    table = []
+    if searched or others:
+        table = play(Retrainer(context, Stage.PLAYOFF, work), [searched, allowed, others], search.playoff_seeds)
+
+    eligible, sound = searched | allowed, [standing for standing in table if standing.reward is not None]
+    rival = next((standing.name for standing in sound if standing.name in recipes), None)
+    winner = next((standing for standing in sound if standing.name in eligible), None)
+    if (searched and not winner) or (settings.verdict.seeds and not rival):
+        raise RunError(f"The play-off is left without a {'rival' if winner else 'winner'}. {DIVERGED}")
+    if winner is None:  # the play-off is off
+        best = next(iter(ranked))
+        winner = Standing.of(f"trial {best}", [record for record in context.folder.trials if record["id"] == best])
+        eligible = {winner.name: space.policy(ranked[best])}
+    return eligible[winner.name], {
+        "policy_source": winner.name if winner.name in recipes else "search",
+        "winner": winner.name,
+        "val_accuracy": winner.val_accuracy,
+        "val_score": winner.val_score,
+        "best_recipe": rival,
+        "playoff": [vars(standing) for standing in table],
+    }

@@ -1,13 +1,20 @@
-"""Named policies trained on a stage's shared seeds. What the journal already holds is not trained again."""
+"""Named policies trained on a stage's shared seeds. What the journal already holds is not trained again.
+
+A child that raised an error is never recorded, so it cannot become a score, and `resume` trains it again.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
 
-from augsearch.child.work import Trial, Workload
+import numpy as np
+
+from augsearch.child.work import Result, Trial, Workload
 from augsearch.policy.policy import Policy
 from augsearch.stages.context import Context, Stage, outcome
 from augsearch.storage.journal import Record
+
+_NAMES = {Stage.PLAYOFF: "play-off", Stage.VERDICT: "verdict"}
 
 
 class Retrainer:
@@ -15,7 +22,7 @@ class Retrainer:
         self._context, self._stage = context, stage
         self._records = {record["key"]: record for record in context.folder.retrains}
         self._counted: set[tuple[str, int]] = set()
-        context.progress.set_description_str({Stage.PLAYOFF: "play-off", Stage.VERDICT: "verdict"}[stage])
+        context.progress.set_description_str(_NAMES[stage])
         context.executor.load(work)
 
     def __call__(self, policies: Mapping[str, Policy], seeds: int) -> dict[str, list[Record]]:
@@ -29,22 +36,33 @@ class Retrainer:
                 key = hashlib.sha256(json.dumps([stage, seed, policy.to_dict()]).encode()).hexdigest()[:16]
                 keys[name].append(key)
                 if key not in self._records and key not in missing:
-                    trials.append(Trial(len(missing), seed, policy))
+                    trials.append(Trial(len(missing), seed, policy, f"{stage}/{name.replace(' ', '_')}-{key}"))
                     missing[key] = {"key": key, "stage": stage, "name": name, "seed": seed}
                 elif (name, index) not in self._counted:
                     context.progress.skip(1)
                 self._counted.add((name, index))
-        context.executor.submit(trials)
+        context.submit(trials)
         waiting = dict(enumerate(missing.values()))
         while waiting:
-            for result in context.collect():
-                record = waiting.pop(result.id) | outcome(result)
-                if result.predictions is not None:
-                    record["predictions"] = result.predictions.tolist()
-                if result.weights:
-                    record["weights"] = f"weights/{record['name']}-{record['key']}.safetensors"
-                    context.folder.write_arrays(record["weights"], result.weights)
-                context.folder.retrains.append(record)
-                self._records[record["key"]] = record
-                context.progress.advance(1)
+            results = context.collect()
+            for result in results:
+                if not result.faulted:
+                    self._record(waiting.pop(result.id), result)
+            for result in results:
+                if result.faulted:
+                    name, attempts = waiting[result.id]["name"], 1 + context.settings.executor.retries
+                    what = f"A child of '{name}' failed in the {_NAMES[self._stage]}, {attempts} time(s) in a row."
+                    raise context.failure(what, result.error or "")
         return {name: [self._records[key] for key in own] for name, own in keys.items()}
+
+    def _record(self, child: Record, result: Result) -> None:
+        record, folder = child | outcome(result), self._context.folder
+        for name in ("predictions", "test_values", "test_score"):
+            if (value := getattr(result, name)) is not None:
+                record[name] = np.asarray(value).tolist()
+        if result.weights:
+            record["weights"] = f"weights/{record['name']}-{record['key']}.safetensors"
+            folder.write_arrays(record["weights"], result.weights)
+        folder.retrains.append(record)
+        self._records[record["key"]] = record
+        self._context.progress.advance(1)

@@ -1,5 +1,6 @@
 """TensorBoard events. They are written at once, with no thread that could outlive a full disk."""
 
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,14 +13,16 @@ from torch.utils.tensorboard import summary
 
 from augsearch.policy.policy import Policy
 
-METRICS = ("reward/best", "result/val_accuracy")
+METRICS = ("reward/best", "result/val_accuracy", "result/val_score")
 
 
 class Board:
     """A resumed run logs everything again from its journals, so it starts from an empty folder."""
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
+    def __init__(self, folder: Path, name: str = "") -> None:
+        """TensorBoard names a run by its events' folder, so a sweep's runs have one that says what was swept."""
+        folder = folder / re.sub(r"[^\w=,.+@\[\]-]", "_", name).encode()[:200].decode(errors="ignore")
+        folder.mkdir(parents=True, exist_ok=True)
         for stale in folder.glob("events.out.tfevents.*.augsearch"):
             stale.unlink()
         self._path = folder / f"events.out.tfevents.{int(time.time())}.augsearch"

@@ -1,6 +1,8 @@
 """The files of a run, and who may write them."""
 
 import json
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,8 +59,10 @@ class RunFolder:
             "best_so_far.json",
             "tensorboard",
             "weights",
+            "children",
+            "errors.log",
         )
-        own += () if (self / ".starting").exists() else ("config.yaml", "splits.json", "sample.npz")
+        own += () if (self / ".starting").exists() else ("config.yaml", "splits.json", "sample.npz", "seen.npz")
         if taken := [name for name in own if (self / name).exists()]:
             raise InputError(f"{self.path} already holds {taken[0]}. Choose another hydra.run.dir.")
 
@@ -112,6 +116,24 @@ class RunFolder:
             else:
                 file.write(safetensors.save({key: np.array(a, order="C") for key, a in arrays.items()}))
 
+    def read_arrays(self, name: str) -> dict[str, np.ndarray]:
+        try:
+            with np.load(self / name, allow_pickle=False) as archive:
+                return dict(archive)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{self / name} is missing or damaged ({error}).") from None
+
+    def write_children(self, files: Mapping[str, bytes]) -> None:
+        """The logs of children that trained on another machine."""
+        for name, content in files.items():
+            path = self / "children" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+    def log_error(self, child: str, text: str) -> None:
+        with (self / "errors.log").open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(f"== {child}\n{text.rstrip()}\n\n")
+
     def checkpoint(self) -> dict[str, np.ndarray] | None:
         """It only saves time: without it, the controller learns again from the journals."""
         try:
@@ -119,9 +141,9 @@ class RunFolder:
         except (OSError, SafetensorError):
             return None
 
-    def archive(self, trials: int) -> None:
-        """Keep a finished search's outcome before an extension. Without a summary, the run is unfinished."""
-        home = self / "history" / f"{trials}-trials"
+    def archive(self, name: str) -> None:
+        """Keep a finished run's outcome before it goes on. Without a summary, the run is unfinished."""
+        home = self / "history" / name
         home.mkdir(parents=True, exist_ok=True)
         for source in (self / name for name in _OUTCOME if (self / name).exists()):
             with replacing(home / source.name) as file:

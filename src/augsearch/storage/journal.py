@@ -3,7 +3,7 @@
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,9 @@ class Journal:
     def mend(self) -> None:
         """Check every line, and cut off one that a crash left unfinished, so that appending is safe."""
         self._rewrite([line for _, line in self._entries()])
+
+    def drop(self, unwanted: Callable[[Record], bool]) -> None:
+        self._rewrite([line for record, line in self._entries() if not unwanted(record)])
 
     def sort(self) -> None:
         self._rewrite([line for _, line in sorted((record["id"], line) for record, line in self._entries())])

@@ -6,25 +6,20 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from augsearch.child.batches import Normalize
+from augsearch.config.schema.child import ChildSettings
+
 
 class TorchNet(nn.Module):
-    """A net of any kind, behind its normalisation. Three means on grey images make three channels."""
+    """A net behind its normalisation."""
 
-    gain: Tensor
-    offset: Tensor
-
-    def __init__(
-        self, net: nn.Module, mean: Sequence[float], std: Sequence[float], channels_last: bool = False
-    ) -> None:
+    def __init__(self, net: nn.Module, settings: ChildSettings, channels_last: bool = False) -> None:
         super().__init__()
-        self.layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.net = net.to(memory_format=self.layout) if channels_last else net
-        centre, spread = (torch.tensor(values, dtype=torch.float32).view(-1, 1, 1) for values in (mean, std))
-        self.register_buffer("gain", 1 / (255 * spread))
-        self.register_buffer("offset", -centre / spread)
+        self.normalize = Normalize(settings, channels_last)
+        self.net = net.to(memory_format=torch.channels_last) if channels_last else net
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.net(torch.addcmul(self.offset, images, self.gain).contiguous(memory_format=self.layout))
+        return self.net(self.normalize(images))
 
 
 @functools.cache

@@ -5,24 +5,20 @@ from typing import Any
 
 from augsearch.config.schema.fields import one_of, within
 
-DOWNLOADS = ("mnist", "fashion_mnist", "cifar10", "cifar100", "svhn", "eurosat")
-ON_DISK = ("idx", "folder", "npz", "csv")
 
-
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class DataSettings:
-    source: str = one_of("mnist_sample", ("mnist_sample", *DOWNLOADS, *ON_DISK, "custom"))
+    reader: dict[str, Any]
     path: str | None = None
-    split_seed: int = within(0, 0, 2**32 - 1)
-    train_size: int | None = within(None, 2)
-    val_size: int | None = within(None, 2)
-    test_size: int | None = within(None, 2)
-    image_size: int | None = within(None, 4, 4096)
-    channels: str | None = one_of(None, ("first", "last"))  # of arrays, where their shape does not tell
-    max_pixels: int = within(100_000_000, 1)  # of one image file
-    max_gigabytes: float = within(8.0, 0, above=True)  # of the images held in memory
-    # For `custom`: what builds the Dataset, and its keyword arguments for each split that it has.
+    channels: str | None = one_of("first", "last", default=None)
     _target_: str | None = None
     args: dict[str, Any] = field(default_factory=dict)
     val_args: dict[str, Any] = field(default_factory=dict)
     test_args: dict[str, Any] = field(default_factory=dict)
+    split_seed: int = within(0, 2**32 - 1)
+    train_size: int | None = within(2)
+    val_size: int | None = within(2)
+    test_size: int | None = within(2)
+    image_size: int | None = within(4, 4096)
+    max_pixels: int = within(1)
+    max_gigabytes: float = within(0, above=True)

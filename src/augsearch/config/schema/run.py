@@ -1,32 +1,35 @@
 """The `executor` group, and the whole configuration."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from augsearch.config.schema.child import ChildSettings, TrainerSettings
 from augsearch.config.schema.data import DataSettings
-from augsearch.config.schema.fields import one_of, within
+from augsearch.config.schema.fields import within
 from augsearch.config.schema.search import ControllerSettings, SearchSettings, SpaceSettings, VerdictSettings
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class ExecutorSettings:
-    name: str = one_of("local", ("local", "inline", "ray"))
-    workers: int | None = within(None, 1, 4096)  # null: one for each usable core, or each GPU
-    pack: int | None = within(None, 1, 1024)  # children trained as one; null: 1 on CPU, up to 32 on CUDA
-    retries: int = within(2, 0, 100)  # of a trial whose worker died or hung
-    hang_seconds: float = within(900.0, 0, above=True)  # without a single training step
-    address: str | None = None  # of a Ray cluster; null starts one on this machine
+    _target_: str
+    workers: int | None = within(1, 4096)
+    pack: int | None = within(1, 1024)
+    retries: int = within(0, 100)
+    hang_seconds: float = within(0, above=True, default=float("inf"))
+    address: str | None = None
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    seed: int = within(0, 0, 2**32 - 1)
-    policy: str | None = None  # for `evaluate`: a policy file, a run folder or a recipe's name
-    data: DataSettings = field(default_factory=DataSettings)
-    child: ChildSettings = field(default_factory=ChildSettings)
-    trainer: TrainerSettings = field(default_factory=TrainerSettings)
-    space: SpaceSettings = field(default_factory=SpaceSettings)
-    controller: ControllerSettings = field(default_factory=ControllerSettings)
-    search: SearchSettings = field(default_factory=SearchSettings)
-    verdict: VerdictSettings = field(default_factory=VerdictSettings)
-    executor: ExecutorSettings = field(default_factory=ExecutorSettings)
+    seed: int = within(0, 2**32 - 1)
+    policy: str | None
+    data: DataSettings
+    child: ChildSettings
+    trainer: TrainerSettings
+    callbacks: dict[str, Any]
+    logger: dict[str, Any]
+    space: SpaceSettings
+    controller: ControllerSettings
+    search: SearchSettings
+    verdict: VerdictSettings
+    executor: ExecutorSettings

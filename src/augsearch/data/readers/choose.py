@@ -1,27 +1,23 @@
-"""The reader that the settings ask for."""
+"""The reader that the settings name."""
 
 from pathlib import Path
 
-from augsearch.config.schema.data import DOWNLOADS, DataSettings
-from augsearch.data.readers import folder, idx, npz, public, table
+from augsearch.config import objects
+from augsearch.config.schema.data import DataSettings
 from augsearch.data.source import Source
 from augsearch.errors import InputError
 
-_READERS = {"folder": folder.read, "idx": idx.read, "npz": npz.read, "csv": table.read}
-
 
 def read(settings: DataSettings) -> Source:
-    if settings.source == "mnist_sample":
-        if settings.path:
-            raise InputError(f"data.path is set, but not its kind. Add data={' or data='.join(_READERS)}.")
-        return public.read_sample(settings)
-    if settings.source in DOWNLOADS:
-        return public.read(settings)
+    """A reader gets the settings, and before them data.path if its first parameter is a path."""
+    reader = objects.factory("data.reader", settings.reader)
+    if objects.parameters(reader.func)[0][0] == "settings":
+        return reader(settings)
     if not settings.path:
-        raise InputError(f"data={settings.source} needs data.path.")
+        raise InputError("This kind of data needs data.path.")
     try:
         Path(settings.path).stat()
-        return _READERS[settings.source](Path(settings.path), settings)
+        return reader(Path(settings.path), settings)
     except FileNotFoundError:
         raise InputError(f"data.path does not exist: {settings.path}") from None
     except OSError as error:

@@ -1,6 +1,5 @@
 """One of the built-in sequential nets, with torch's autograd around the whole of it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,16 @@ from torch import Tensor, nn
 from augsearch.child.fast.lanes import layers, pointwise
 from augsearch.child.fast.lanes.vectors import LANES
 from augsearch.child.fast.packs import TorchNet
+from augsearch.config.schema.child import ChildSettings
 
 
 class LaneNet(TorchNet):
     """Batches must be a multiple of LANES. It takes the layers that `convnet` and `lenet` are made of."""
 
     def __init__(
-        self, net: nn.Module, mean: Sequence[float], std: Sequence[float], shape: tuple[int, ...], batch_size: int
+        self, net: nn.Module, settings: ChildSettings, shape: tuple[int, ...], batch_size: int
     ) -> None:
-        super().__init__(net, mean, std)
+        super().__init__(net, settings)
         self._batch_size, self._weights = batch_size, list(net.parameters())
         size = shape[1], shape[2]
         self._input = x = layers.zeros(batch_size // LANES, shape[0], size)
@@ -39,7 +39,7 @@ class LaneNet(TorchNet):
             self._layers.append(layer)
             x, size = layer.y, layer.size
         self._output, self._output_gradient = x, np.zeros_like(x)
-        self._gain, self._offset = self.gain.flatten().numpy(), self.offset.flatten().numpy()
+        self._gain, self._offset = self.normalize.gain.flatten().numpy(), self.normalize.offset.flatten().numpy()
 
     def forward(self, images: Tensor) -> Tensor:
         if self.training:

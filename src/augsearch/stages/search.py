@@ -5,18 +5,26 @@ interruption can change what happens.
 """
 
 import math
-import time
+from collections.abc import Sequence
 
 import numpy as np
 
-from augsearch.child.work import Trial, Workload
+from augsearch.child.work import DIVERGED, Trial, Workload
 from augsearch.controllers.base import Controller
-from augsearch.errors import InputError, RunError
+from augsearch.errors import InputError
 from augsearch.stages.context import Context, Stage, outcome
 from augsearch.storage.board import Board
 from augsearch.storage.journal import Record
 
 _CONSIDERED = 256  # of the best trials, as finalists
+_FEWEST_ERRORS = 4  # a smaller round may fail whole by chance
+
+
+def is_lost(start: int, errors: Sequence[str | None]) -> bool:
+    """Whether a round, given each trial's error, shows that something other than its policies is wrong."""
+    if start == 0:
+        return all(errors)
+    return len(errors) >= _FEWEST_ERRORS and not any(error in (None, DIVERGED) for error in errors)
 
 
 class SearchLoop:
@@ -25,9 +33,9 @@ class SearchLoop:
         self.size, self.total = context.settings.controller.m, context.settings.search.trials
         self.choices: list[np.ndarray] = []  # by trial id
         self.rewards: dict[int, float] = {}  # NaN for a failed trial
-        self.controller_seconds = 0.0
+        self.errors: dict[int, str] = {}
         self._unlogged: dict[int, Record] = {}
-        self._logged, self._best, self._error = 0, -math.inf, ""
+        self._logged, self._best = 0, -math.inf
 
     def run(self, work: Workload) -> None:
         context, controller = self.context, self.controller
@@ -37,9 +45,10 @@ class SearchLoop:
         for start in range(0, self.total, self.size):
             if start >= controller.asked:
                 self._tell(start - context.settings.search.overlap * self.size)
-                self._ask(start)
-            context.executor.submit(
-                Trial(id, context.seed(Stage.SEARCH, id), controller.space.policy(self.choices[id]))
+                with context.timed("controller"):
+                    self._ask(start)
+            context.submit(
+                Trial(id, context.seed(Stage.SEARCH, id), controller.space.policy(self.choices[id]), f"search/{id:04}")
                 for id in range(start, min(start + self.size, self.total))
                 if id not in self.rewards
             )
@@ -66,7 +75,7 @@ class SearchLoop:
             self.controller.load_state_dict(state)
 
     def _ask(self, start: int) -> None:
-        began, folder = time.perf_counter(), self.context.folder
+        folder = self.context.folder
         choices = self.controller.ask(self.size)
         # A round that is already in the journal stands, even if another machine would round differently.
         if start == len(self.choices):
@@ -75,18 +84,19 @@ class SearchLoop:
             folder.rounds.append(standing | {"choices": choices.tolist()})
             self._log_round(standing)
         folder.write_arrays("controller.safetensors", self.controller.state_dict())
-        self.controller_seconds += time.perf_counter() - began
 
     def _tell(self, until: int) -> None:
         for start in range(self.controller.told, until, self.size):
             stop = min(start + self.size, until)
             self._wait(start, stop)
-            rewards = np.array([self.rewards[id] for id in range(start, stop)])
-            if start == 0 and np.isnan(rewards).all():
-                raise RunError(f"Every trial of the first round failed. {self._error}")
-            began = time.perf_counter()
-            self.controller.tell(np.array(self.choices[start:stop]), rewards)
-            self.controller_seconds += time.perf_counter() - began
+            errors = [self.errors.get(id) for id in range(start, stop)]
+            if is_lost(start, errors):
+                which = "the first round" if start == 0 else f"the round from trial {start} on"
+                raise self.context.failure(f"Every trial of {which} failed.", errors[0] or "")
+            told = [id for id, error in enumerate(errors, start) if error in (None, DIVERGED)]
+            choices, rewards = np.array([self.choices[id] for id in told]), np.array([self.rewards[id] for id in told])
+            with self.context.timed("controller"):
+                self.controller.tell(choices, rewards, len(errors) - len(told))
 
     def _wait(self, start: int, stop: int) -> None:
         context = self.context
@@ -105,7 +115,8 @@ class SearchLoop:
 
     def _note(self, record: Record) -> None:
         self.rewards[record["id"]] = math.nan if record["reward"] is None else record["reward"]
-        self._error = record.get("error", self._error)
+        if "error" in record:
+            self.errors[record["id"]] = record["error"]
         self._unlogged[record["id"]] = record
         while self._logged in self._unlogged:  # in order of id, so that "best so far" never falls
             self._log_trial(self._unlogged.pop(self._logged))

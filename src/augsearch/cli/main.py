@@ -1,11 +1,12 @@
-"""The command. It loads only what the sub-command needs, and turns errors into exit statuses."""
+"""The command. It loads only what the sub-command needs."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from augsearch import interrupts
-from augsearch.errors import InputError, RunError, unknown
+from augsearch.cli.exits import exit_statuses
+from augsearch.errors import unknown
 
 _TARGETS = ("torchvision", "albumentations", "kornia")
 _HYDRA_COMMANDS = {
@@ -43,7 +44,7 @@ def _run(arguments: list[str]) -> None:
     if arguments and not arguments[0].startswith("-") and arguments[0] not in names:
         raise unknown("command", arguments[0], names)
     if arguments and arguments[0] in _HYDRA_COMMANDS:
-        from augsearch import application
+        from augsearch.cli import application
 
         application.run(arguments[0], arguments[1:])
         return
@@ -67,13 +68,5 @@ def _run(arguments: list[str]) -> None:
 def main() -> None:
     interrupts.install()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
+    with exit_statuses():
         _run(sys.argv[1:])
-    except BaseException as error:
-        # Libraries turn an interrupt into errors of their own, so the signal decides.
-        if interrupts.received:
-            sys.exit(128 + interrupts.received[0])
-        if not isinstance(error, InputError | RunError | OSError):
-            raise
-        print(f"augsearch: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)

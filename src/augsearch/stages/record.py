@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from augsearch.child.work import DIVERGED
 from augsearch.config import stored
 from augsearch.data.dataset import Data
 from augsearch.errors import InputError
-from augsearch.session.prepare import Prepared
-from augsearch.session.request import Request
+from augsearch.request import Request
+from augsearch.stages.prepare import Prepared
+from augsearch.stages.search import is_lost
 from augsearch.storage import fingerprints
 from augsearch.storage.folder import RunFolder
+from augsearch.storage.journal import Record
 
 _LIBRARIES = ("augsearch", "torch", "torchvision", "pytorch-lightning", "hydra-core", "numba", "numpy")
 _SAMPLE = 8
@@ -28,27 +31,31 @@ def sample(data: Data) -> np.ndarray:
     return data.train.images[np.lexsort((labels, turns))[:_SAMPLE]]
 
 
-def _described(data: Data) -> dict[str, Any]:
+def _described(data: Data, images: int) -> dict[str, Any]:
     splits = {"train": data.train, "val": data.val, "test": data.test}
     counts = {name: np.bincount(split.labels, minlength=len(data.classes)) for name, split in splits.items()}
     return {
         "classes": data.classes,
         "shape": list(data.shape),
+        "images": images,
         **{name: len(split) for name, split in splits.items()},
         "per_class": {name: values.tolist() for name, values in counts.items()},
         "notes": data.notes,
     }
 
 
-def begin(request: Request, folder: RunFolder, prepared: Prepared) -> dict[str, Any]:
-    data, settings = prepared.data, request.settings
+def begin(request: Request, prepared: Prepared) -> dict[str, Any]:
+    folder, data, settings = request.folder, prepared.data, prepared.settings
     record = {
         "began": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "overrides": [text for text in request.overrides if not text.startswith("hydra.")],
+        "overrides": [text for text in request.composed.overrides if not text.startswith("hydra.")],
+        "choices": request.composed.choices,
+        "swept": request.swept,
         "workdir": str(request.workdir),
         "data_path": settings.data.path,
+        "images_path": settings.data.images,
         "trials": settings.search.trials,
-        "data": _described(data),
+        "data": _described(data, prepared.images),
         "normalization": {"mean": prepared.work.child.mean, "std": prepared.work.child.std},
         "scale": data.scale and vars(data.scale),
         "fingerprints": prepared.fingerprints,
@@ -61,20 +68,46 @@ def begin(request: Request, folder: RunFolder, prepared: Prepared) -> dict[str, 
         final = {} if data.final_train is data.train else {"final_train": data.final_train.ids}
         folder.write("splits.json", splits | final)
         folder.write_arrays("sample.npz", {"images": sample(data)})
+        folder.write_arrays("seen.npz", data.seen.arrays())
         folder.write("run.json", record)  # last: with it, the folder holds a run
     return record
 
 
-def resume(request: Request, folder: RunFolder, prepared: Prepared) -> dict[str, Any]:
-    record, trials = folder.read("run.json"), request.settings.search.trials
-    fingerprints.require_same(record["fingerprints"], prepared.fingerprints)
-    stored.require_same(request.settings, folder.path)
+def _is_error(record: Record) -> bool:
+    return record.get("error", DIVERGED) != DIVERGED
+
+
+def _forget_failures(folder: RunFolder, round_size: int, trials: int) -> None:
+    """So that those children train again: the rounds that stopped the search, and any error after it."""
+    if not (folder / "summary.json").exists():
+        errors = {record["id"]: record.get("error") for record in folder.trials}
+        rounds = [range(start, min(start + round_size, trials)) for start in range(0, trials, round_size)]
+        lost = {id for ids in rounds if is_lost(ids[0], [errors.get(id) for id in ids]) for id in ids}
+        folder.trials.drop(lambda record: record["id"] in lost)
+    if any(map(_is_error, folder.retrains)):  # format 1 scored these
+        if (folder / "summary.json").exists():
+            folder.archive(f"{trials}-trials-with-errors")
+        folder.retrains.drop(_is_error)
+
+
+def resume(request: Request, prepared: Prepared) -> dict[str, Any]:
+    folder, settings = request.folder, prepared.settings
+    record, trials = folder.read("run.json"), settings.search.trials
+    stored.require_same(settings, folder.path)
     for journal in (folder.trials, folder.rounds, folder.retrains):
         journal.mend()
+    # Until a child has succeeded, the user's code may be mended: no result depends on it.
+    if any(line["status"] == "ok" for journal in (folder.trials, folder.retrains) for line in journal):
+        fingerprints.require_same(record["fingerprints"], prepared.fingerprints)
+    else:
+        fixed = {name: record["fingerprints"][name] for name in ("data", "list of functions")}
+        fingerprints.require_same(fixed, prepared.fingerprints)
+        record["fingerprints"] = prepared.fingerprints
     if trials < record["trials"]:
         raise InputError(f"search.trials={trials} would shorten this run of {record['trials']}. It can only grow.")
+    _forget_failures(folder, settings.controller.m, record["trials"])
     if (folder / "summary.json").exists() and (done := folder.read("summary.json").get("trials", trials)) < trials:
-        folder.archive(done)
-    record |= {"trials": trials, "data_path": request.settings.data.path}
+        folder.archive(f"{done}-trials")
+    record |= {"trials": trials, "data_path": settings.data.path, "images_path": settings.data.images}
     folder.write("run.json", record)
     return record

@@ -1,0 +1,122 @@
+"""The LightningModule that trains a pack of children as `Classifier` would train each of them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from augsearch.child import history
+from augsearch.child.batches import Block, OnDevice
+from augsearch.child.fast.graphs import Graphed
+from augsearch.child.fast.packs import Pack
+from augsearch.child.history import History, Outputs
+from augsearch.child.recipe import Recipe
+from augsearch.child.work import DIVERGED, Workload
+
+
+class PackModule(LightningModule):
+    """Lightning's loop costs as much as a tenth of a small net's step, so a batch here is a block of many steps."""
+
+    _losses: Tensor
+
+    def __init__(
+        self, pack: Pack, work: Workload, data: OnDevice, epoch_steps: int, graphed: bool, heartbeat: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.pack, self.work, self.recipe = pack, work, Recipe(work.child, work.parts)
+        self._data, self._epoch_steps, self._graphed, self._heartbeat = data, epoch_steps, graphed, heartbeat
+        self.register_buffer("_losses", torch.zeros(len(pack.members)))
+        self._run_step = Graphed(self._step) if graphed else self._step
+        self._forget()
+
+    def _forget(self) -> None:
+        self.histories = [History(self.work) for _ in self.pack.members]
+        self.results: list[dict[str, Any]] = [{"error": DIVERGED} for _ in self.pack.members]  # fields of each Result
+        self._steps_done = 0
+
+    def _net(self, child: int) -> Any:
+        return self.pack.members[child].net
+
+    def restart(self, nets: list[nn.Module]) -> None:
+        """Become new children in the same memory, so that buffers and a captured graph serve again."""
+        for child, net in enumerate(nets):
+            self._net(child).load_state_dict(net.state_dict())
+        moments = [value for state in self._optimizer.state.values() for value in state.values()]
+        torch._foreach_zero_([*moments, self._losses])
+        self._forget()
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self._optimizer
+
+    @functools.cached_property
+    def _optimizer(self) -> torch.optim.Optimizer:
+        options: dict[str, Any] = {"fused": self.device.type in ("cpu", "cuda")}
+        if self._graphed:  # a graph would freeze a plain number
+            options |= {"lr": torch.tensor(self.work.child.lr, device=self.device), "capturable": True}
+        return self.recipe.optimizer(self.pack.parameters(), **options)
+
+    def training_step(self, block: Block, _: int) -> None:
+        group, steps = self._optimizer.param_groups[0], self._epoch_steps * (self.work.child.epochs or 1)
+        for images, labels in zip(block.images, block.labels, strict=True):
+            rate = self.work.child.lr * self.recipe.rate_factor(self._steps_done, steps)
+            group["lr"] = group["lr"].fill_(rate) if self._graphed else rate
+            self._run_step(images, labels)
+            self._steps_done += 1
+            self._heartbeat()
+
+    def _step(self, images: Tensor, labels: Tensor) -> None:
+        torch.clear_autocast_cache()  # one autocast spans the block, and would keep the first step's weights
+        logits, smoothing = self.pack(images).flatten(0, 1), self.work.child.label_smoothing
+        losses = cross_entropy(logits, labels.flatten(), reduction="none", label_smoothing=smoothing)
+        loss = losses.sum() / labels.shape[1]  # the sum of the children's means: each gets its own gradient
+        if self.work.child.log_curves:
+            self._losses += losses.detach().view_as(labels).mean(1)
+        # Past Lightning's wrappers, which cost a twentieth of a small step and which only loss scaling and XLA need.
+        with torch.autocast(self.device.type, enabled=False):
+            loss.backward()
+            self._optimizer.step()
+        self._optimizer.zero_grad()
+
+    def on_train_epoch_end(self) -> None:
+        settings, last = self.work.child, self.current_epoch + 1 == self.trainer.max_epochs
+        if not (last or settings.patience or settings.log_curves):
+            return
+        losses, kept = (self._losses / self._epoch_steps).tolist(), []
+        self._losses.zero_()
+        for child, logits in enumerate(self._logits(self._data.val[0])):
+            if self.histories[child].out_of_patience:
+                continue  # it has stopped, though the rest of its pack goes on
+            fields = history.validated(self.work, Outputs(logits))
+            best = self.histories[child].add(fields, losses[child])
+            if "error" not in fields and (best if settings.patience else last):
+                self.results[child] = fields
+                kept.append(child)
+        self._test(kept)
+        self.trainer.should_stop = all(own.out_of_patience for own in self.histories)
+
+    def _test(self, children: list[int]) -> None:
+        """Test predictions and weights are those of the epoch that validation chose."""
+        logits = self._logits(self._data.test[0]) if children and self._data.test else None
+        for child in children:
+            if logits is not None:
+                self.results[child] |= history.tested(self.work, Outputs(logits[child]))
+            if self.work.keep_weights:
+                self.results[child]["weights"] = history.weights_of(self._net(child))
+
+    @torch.no_grad()
+    def _logits(self, images: Tensor) -> np.ndarray:
+        """(children, images, classes)."""
+        self.pack.eval()
+        parts, batch_size, values = [], self.work.child.batch_size or 1, 2**19 if images.is_cpu else 2**23
+        with self.trainer.precision_plugin.forward_context():
+            for batch in images.split(batch_size * max(1, values // (batch_size * images[0].numel()))):
+                parts.append(self.pack(batch.expand(len(self.results), *batch.shape)))
+                self._heartbeat()
+        self.pack.train()
+        return torch.cat(parts, dim=1).float().cpu().numpy()

@@ -1,0 +1,80 @@
+"""What a sweep needs beyond its jobs: the values to check first, the launcher's GPUs, and its report."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+
+from augsearch.config.compose import initialized
+from augsearch.config.overrides import parse
+from augsearch.errors import InputError
+from augsearch.storage.folder import RunFolder
+from augsearch.storage.stopped import leave_resumable
+
+
+def swept_keys(overrides: Sequence[str]) -> list[str]:
+    return [override.key_or_group for override in map(parse, overrides) if override.is_sweep_override()]
+
+
+def _values(text: str, search_path: Sequence[str]) -> list[str]:
+    """The override with each of its values. Of a long range, a few and the last say enough."""
+    if not parse(text).is_sweep_override():
+        return [text]
+    with initialized():
+        loader = GlobalHydra.instance().config_loader()
+        if search_path:  # a glob also finds the user's own options
+            GlobalHydra.instance().hydra.compose_config("config", list(search_path), None)  # type: ignore[union-attr, arg-type]
+        override = OverridesParser.create(loader).parse_override(text)
+        if override.is_interval_sweep():
+            return [f"{override.get_key_element()}={override.value().end}"]  # type: ignore[union-attr]
+        values = [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+    if not values:
+        raise InputError(f"{text} sweeps over nothing.")
+    return values[:16] + values[16:][-1:]
+
+
+def samples(overrides: Sequence[str], search_path: Sequence[str]) -> Iterator[list[str]]:
+    """Jobs to check before any starts: each value of each key, beside the first values of the others."""
+    values = [_values(text, search_path) for text in overrides]
+    firsts = [own[0] for own in values]
+    yield firsts
+    for place, own in enumerate(values):
+        for value in own[1:]:
+            yield [*firsts[:place], value, *firsts[place + 1 :]]
+
+
+def keep_gpus(gpus_per_node: int | None) -> list[str]:
+    """Shell lines for submitit's local jobs, which otherwise see only as many GPUs as `gpus_per_node` says."""
+    if gpus_per_node is not None:
+        return []
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return ["unset CUDA_VISIBLE_DEVICES" if visible is None else f"export CUDA_VISIBLE_DEVICES={shlex.quote(visible)}"]
+
+
+class SweepReport(Callback):
+    joblib_folder: ClassVar[Path | None] = None
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        if "joblib" in config.hydra.launcher._target_:
+            SweepReport.joblib_folder = Path(config.hydra.sweep.dir)
+
+    @classmethod
+    def on_interrupt(cls) -> None:
+        """Joblib kills its jobs before they can say how to go on."""
+        for record in sorted(cls.joblib_folder.glob("*/run.json")) if cls.joblib_folder else ():
+            if not (folder := RunFolder(record.parent)).finished():
+                leave_resumable(folder)
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        from augsearch.report.console import comparison
+        from augsearch.report.page import write_report
+        from augsearch.report.sweep import Sweep
+
+        folder = Path(config.hydra.sweep.dir)
+        print(f"\n{comparison(Sweep(folder).ranking())}\n\nReport: {write_report(folder)}")

@@ -1,0 +1,74 @@
+"""The verdict in words."""
+
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from augsearch.report.units import Units
+
+Summary = Mapping[str, Any]
+
+
+def _about(count: int) -> str:
+    return f"{int(float(f'{count:.2g}')):,}"
+
+
+def _what_would_settle(verdict: Summary, images: int) -> str:
+    needed, seeds = verdict.get("needed"), len(verdict["test_scores"]["policy"])
+    if not needed:
+        return "More seeds (verdict.seeds)" if seeds < 2 else "More test images (data.test_size)"
+    more = [f"{_about(needed['seeds'])} seeds (verdict.seeds)"] * (needed["seeds"] > seeds)
+    more += [f"{_about(needed['test_images'])} test images (data.test_size)"] * (needed["test_images"] > images)
+    return f"About {' and '.join(more)}" if more else "More seeds (verdict.seeds)"
+
+
+def _alone(verdict: Summary, units: Units) -> str:
+    scores, spread = verdict["test_scores"]["policy"], "one seed"
+    if len(scores) > 1:
+        low, high = map(units.score, verdict["score_interval"])
+        spread = f"95% interval {low} to {high}, {len(scores)} seeds"
+    return f"The policy reaches a test {units.metric} of {units.score(fmean(scores))} ({spread})."
+
+
+def _compared(summary: Summary, units: Units) -> str:
+    verdict, source, images = summary["verdict"], summary["policy_source"], summary["data"]["test"]
+    rival, small = f"the best fixed recipe, {verdict['against']}", verdict["test_too_small"]
+    doubt = f"; the test set of {images} images is too small to tell" if small else ""
+    if source == verdict["against"]:
+        return f"No searched policy beat {rival}, on validation, so that recipe is the policy{doubt}{' more' * small}."
+    subject = "the searched policy" if source == "search" else f"the recipe {source}, which keeps your rules,"
+    settle = f"{_what_would_settle(verdict, images)} would settle it."
+    if len(verdict["test_scores"]["policy"]) < 2:
+        return f"Inconclusive: one seed cannot tell whether the policy differs from {rival}{doubt}. {settle}"
+    gain = f"{units.gain(verdict)} {units.of_metric}"
+    if verdict["inconclusive"]:
+        if verdict["barely_learned"]:
+            return f"Inconclusive: against {rival}, {subject} gains {gain}{doubt}."
+        return f"Inconclusive: {subject} may be better or worse than {rival}: {gain}{doubt}. {settle}"
+    subject = subject[0].upper() + subject[1:]
+    if verdict["outcome"] == "no_difference":
+        return f"{subject} is not measurably different from {rival}: {gain}{doubt}."
+    low, high = map(units.change, verdict["interval"])
+    size = f"{units.change(verdict['difference'])[1:]} {units.of_metric} (95% interval {low} to {high})"
+    return f"{subject} is {verdict['outcome']} than {rival}, by {size}{', on a small test set' * small}."
+
+
+def of(summary: Summary) -> str:
+    verdict, source = summary.get("verdict"), summary["policy_source"]
+    if not verdict:
+        origin = "The search found this policy" if source == "search" else f"The recipe {source} won the play-off"
+        return f"{origin}; it was not tested, because verdict.seeds is 0."
+    units, seeds = Units(verdict), len(verdict["test_scores"]["policy"])
+    parts = [_compared(summary, units) if "against" in verdict else _alone(verdict, units)]
+    if barely := verdict["barely_learned"]:
+        score, chance = units.score(barely["score"]), units.score(barely["chance"])
+        parts.append(
+            f"The children barely learned ({score}, where chance is {chance}), so the result is inconclusive: "
+            "train them longer (child.epochs) or on more images, or try another child."
+        )
+    counted = "count as the worst score seen" if not units.fractions else "count as wrong on every image"
+    for name, count in verdict["diverged"].items():
+        parts.append(f"{count} of the {seeds} children of {name} diverged, and {counted}.")
+    if not units.fractions:
+        parts.append("The interval covers the seeds only, and not the choice of test images.")
+    return " ".join(parts)

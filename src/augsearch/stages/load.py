@@ -1,0 +1,135 @@
+"""The data of a run: a new split, the one that the run stored, or one that avoids what a policy's search saw."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from augsearch.config import objects, stored
+from augsearch.config.schema.data import DataSettings
+from augsearch.config.schema.fields import from_mapping
+from augsearch.data.dataset import Data, StoredSplits
+from augsearch.data.load import load
+from augsearch.data.readers import datamodule
+from augsearch.data.readers.choose import read
+from augsearch.data.readers.objects import read as read_objects
+from augsearch.data.seen import Seen
+from augsearch.data.source import TEST, TRAIN, VAL, Source
+from augsearch.errors import InputError
+from augsearch.policy.scale import Scale
+from augsearch.request import FROM_PYTHON, PYTHON, Request
+from augsearch.seeding import seeded
+from augsearch.storage.folder import RunFolder
+
+_UNKNOWN_ORIGIN = (
+    "No run of this policy was found, so test images cannot be checked against those that its search saw. "
+    "If it has one, give the policy.json in that folder."
+)
+
+
+@dataclass(frozen=True)
+class Opened:
+    source: Source
+    datamodule: datamodule.Unpacked | None = None
+    dict_items: bool = False  # its Dataset gives {"image": ..., "label": ...}
+
+
+def _built(settings: DataSettings) -> dict[int, Any]:
+    if settings._target_ == PYTHON:
+        raise InputError(f"This run's data {FROM_PYTHON}")
+    make, built = objects.find("data._target_", settings._target_), {}
+    for part, extra in {TRAIN: {}, VAL: settings.val_args, TEST: settings.test_args}.items():
+        if part == TRAIN or extra:
+            given = objects.arguments("data.args", settings.args | extra)
+            try:
+                built[part] = make(**given)
+            except Exception as error:
+                raise InputError(f"{settings._target_} failed with data.args={given}. {objects.cause(error)}") from None
+    return built
+
+
+def open_source(settings: DataSettings, given: dict[int, Any]) -> Opened:
+    """`given` holds the splits that came from Python."""
+    if objects.find("data.reader._target_", settings.reader.get("_target_")) is not read_objects:
+        return Opened(read(settings))
+    unpacked = None
+    with seeded(settings.split_seed):  # so that a random_split in the user's code falls the same way on resuming
+        given = given or _built(settings)
+        if datamodule.is_datamodule(given[TRAIN]):
+            if len(given) > 1:
+                raise InputError("A DataModule gives its own splits. Leave out val and test, or their arguments.")
+            unpacked = datamodule.unpack(given[TRAIN])
+            given = unpacked.datasets
+    source = read_objects(given, settings)
+    return Opened(source, unpacked, isinstance(given[TRAIN][0], dict))
+
+
+def _stored_splits(folder: RunFolder) -> StoredSplits:
+    record = folder.read("run.json")
+    ids = {name: own for name, own in folder.read("splits.json").items() if name != "format"}
+    channels, height, width = record["data"]["shape"]
+    return StoredSplits(ids, (channels, height, width), record["scale"] and Scale(**record["scale"]))
+
+
+def _as_in_run(source: Source, settings: DataSettings, folder: RunFolder) -> Data | None:
+    """The run's own splits, if the source has those very images under the same names."""
+    try:
+        data = load(source, settings, stored=_stored_splits(folder))
+    except InputError:
+        return None
+    return data if data.fingerprint == folder.read("run.json")["fingerprints"]["data"]["digest"] else None
+
+
+def _seen_by(origin: RunFolder, same: Data | None) -> Seen:
+    if (origin / "seen.npz").exists():
+        return Seen.from_arrays(origin.read_arrays("seen.npz"))
+    # Runs of format 1 hold only their images' names, so the images are read again.
+    record = origin.read("run.json")
+    settings = from_mapping(DataSettings, stored.load(origin.path)["data"])
+    try:
+        settings = dataclasses.replace(settings, path=record["data_path"])
+        same = same or _as_in_run(open_source(settings, {}).source, settings, origin)
+    except InputError:
+        pass
+    if same is None:
+        raise InputError(
+            f"The data has changed since the run in {origin.path}, which did not record the images that it saw, so "
+            "they cannot be kept out of the test set. Give the data as it was; or, for other images altogether, "
+            "evaluate a copy of policy.json."
+        )
+    return same.seen
+
+
+def _is_split_as(origin: RunFolder, request: Request, source: Source) -> bool:
+    """Whether the same splits are asked of as many images."""
+    run, settings = stored.load(origin.path), request.settings
+    keys = ("split_seed", "train_size", "val_size", "test_size", "near_copies")
+    same_sizes = all(run["data"][key] == getattr(settings.data, key) for key in keys)
+    same_count = origin.read("run.json")["data"].get("images", len(source.ids)) == len(source.ids)
+    return same_sizes and same_count and run["verdict"]["train_size"] == settings.verdict.train_size
+
+
+def _for_evaluation(request: Request, origin: RunFolder, source: Source, side: int | None) -> Data:
+    """It goes by which images they are, and never by which settings differ from the run's."""
+    settings = request.settings.data
+    same = _as_in_run(source, settings, origin)
+    seen = _seen_by(origin, same)
+    if same is None or not _is_split_as(origin, request, source):
+        data = load(source, settings, request.settings.verdict.train_size, side, seen=seen)
+    elif (wanted := settings.image_size or side) and same.shape[1:] != (wanted, wanted):
+        resized = dataclasses.replace(_stored_splits(origin), shape=(same.shape[0], wanted, wanted))
+        data = load(source, settings, stored=resized)
+    else:
+        data = same
+    return dataclasses.replace(data, seen=seen | data.seen)  # its own policy.json may be evaluated in turn
+
+
+def load_data(request: Request, source: Source, side: int | None) -> Data:
+    """`side` is the size that the net expects, if any."""
+    settings = request.settings
+    if request.resuming:
+        return load(source, settings.data, stored=_stored_splits(request.folder))
+    if request.origin:
+        return _for_evaluation(request, request.origin, source, side)
+    data = load(source, settings.data, settings.verdict.train_size, side)
+    from_file = settings.policy and settings.policy.endswith(".json")
+    return dataclasses.replace(data, notes=[*data.notes, _UNKNOWN_ORIGIN]) if from_file else data

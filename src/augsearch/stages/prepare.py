@@ -1,0 +1,167 @@
+"""Everything that is loaded and checked before any child trains."""
+
+import contextlib
+import dataclasses
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor, nn
+
+from augsearch.child import models
+from augsearch.child.parts import find_parts
+from augsearch.child.work import Objective, Parts, Trial, Workload
+from augsearch.config import checks, objects
+from augsearch.config.overrides import typed_keys
+from augsearch.config.schema.child import ChildSettings
+from augsearch.config.schema.run import Settings
+from augsearch.controllers.base import Controller
+from augsearch.data.dataset import Data, Split
+from augsearch.errors import InputError
+from augsearch.executors.base import Executor
+from augsearch.policy.policy import Policy
+from augsearch.policy.recipes import RECIPES
+from augsearch.request import FROM_PYTHON, PYTHON, Request
+from augsearch.seeding import seeded
+from augsearch.spaces.space import Space
+from augsearch.stages import functions
+from augsearch.stages.load import Opened, load_data, open_source
+from augsearch.storage import fingerprints
+from augsearch.storage.fingerprints import Fingerprint
+from augsearch.tasks.classification import is_uneven
+
+_DEFAULT_BATCH_SIZE = 64
+_NOT_THE_USERS = str(Path(__file__).parents[1]), sys.base_prefix + "/lib"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    settings: Settings  # with those filled in that depend on the data
+    data: Data
+    images: int  # in the source, drawn or not
+    work: Workload  # the search's, which has no test split
+    subject: Controller | Policy  # what searches, or what is evaluated
+    fingerprints: dict[str, Fingerprint]
+
+
+def _policy(request: Request, data: Data) -> Policy:
+    name, own = request.settings.policy or "", request.folder / "policy.json"
+    if request.resuming and own.exists():
+        name = str(own)
+    elif name == PYTHON and not request.objects.policy:
+        raise InputError("This run's policy came from Python, and was not saved before it stopped. Start it again.")
+    if name in RECIPES:
+        return Policy.preset(name, data.shape[1:])
+    return dataclasses.replace(request.objects.policy or Policy.load(name), scale=None)
+
+
+def _controller(settings: Settings, data: Data) -> Controller:
+    grey = all((image == image[0]).all() for image in data.train.images)  # even if stored as RGB
+    shape = 1 if grey else data.shape[0], *data.shape[1:]
+    entry = {"_target_": settings.space._target_, **settings.space.arguments}
+    space = objects.build("space", entry, Space, settings.space, shape)
+    entry = {"_target_": settings.controller._target_, **settings.controller.arguments}
+    return objects.build("controller", entry, Controller, space, settings.controller, settings.seed)
+
+
+def _sized(child: ChildSettings, opened: Opened, data: Data) -> ChildSettings:
+    epochs = child.epochs or max(2, round(20 * (1000 / len(data.train)) ** 0.5))
+    batch_size = child.batch_size or (opened.datamodule.batch_size if opened.datamodule else _DEFAULT_BATCH_SIZE)
+    return dataclasses.replace(child, epochs=epochs, batch_size=max(batch_size, 2))
+
+
+def _normalized(child: ChildSettings, data: Data, expected: models.Expected) -> ChildSettings:
+    mean, std = models.normalization(child, data.train.images, expected)
+    return dataclasses.replace(child, mean=mean, std=std)
+
+
+def _as_datamodule_gives(opened: Opened, data: Data) -> models.Expected:
+    """A LightningModule that comes with its DataModule gets the values that it is used to."""
+    assert opened.datamodule is not None
+    low, high = (data.scale.low, data.scale.high) if data.scale else (0, 255)
+    mean, std = opened.datamodule.normalization or ([0.0], [1.0])
+    return models.Expected(mean=[(m - low) / (high - low) for m in mean], std=[s / (high - low) for s in std])
+
+
+def _net_fingerprint(net: nn.Module, outputs: Tensor) -> Fingerprint:
+    kinds = dict.fromkeys(type(layer) for layer in net.modules() if not type(layer).__module__.startswith("torch"))
+    return fingerprints.of_code(kinds, outputs.float().numpy(), repr(net))
+
+
+def prepare(request: Request, executor: Executor) -> Prepared:
+    settings = request.settings
+    if settings.child._target_ == PYTHON and not request.objects.model:
+        raise InputError(f"This run's model {FROM_PYTHON}")
+    with contextlib.chdir(request.workdir):
+        functions.register(settings.space.functions)
+        expected = models.expected_input(settings.child)
+        opened = open_source(settings.data, request.objects.data)
+        data = load_data(request, opened.source, expected.side)
+        settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data))
+
+        if opened.datamodule and opened.datamodule.normalization and not expected.mean:
+            expected = _as_datamodule_gives(opened, data)
+        child, classes = _normalized(settings.child, data, expected), len(data.classes)
+        model = models.find_model(child, request.objects.model, data.shape, classes)
+        with seeded(0):
+            model, net, outputs = models.probe(model, child, data.train.images, classes)
+        if opened.datamodule and model.hooks:
+            child = _normalized(settings.child, data, _as_datamodule_gives(opened, data))
+        # What a run has stored was checked when it began.
+        chosen = set() if request.resuming else checks.changed(settings) | set(typed_keys(request.composed.overrides))
+        parts = find_parts(settings, model, chosen)
+        subject = _policy(request, data) if settings.policy else _controller(settings, data)
+
+    own = functions.in_use(subject if isinstance(subject, Policy) else subject.space)
+    prints: dict[str, Fingerprint] = {"data": {"digest": data.fingerprint}}
+    prints |= {f"function {name}": functions.tried(op, data.train.images[0]) for name, op in own.items()}
+    prints["list of functions"] = {"digest": " ".join(own)}
+    if not (model.packable or settings.child.name):  # the others are known by their names
+        prints["net"] = _net_fingerprint(net, outputs)
+
+    search, balanced = settings.search, is_uneven(data.val.labels) or is_uneven(data.train.labels)
+    work = Workload(
+        train=data.train,
+        val=data.val,
+        test=None,
+        model=model,
+        child=child,
+        trainer=dataclasses.replace(settings.trainer, accelerator=executor.accelerator),
+        objective=Objective(search.reward, balanced, search.monitor, search.mode or "max"),
+        parts=parts,
+        functions=own,
+        dict_batches=opened.dict_items,
+        log_folder=request.folder / "children" if executor.shares_disk else None,
+    )
+    if not request.resuming:
+        _try_training(work, executor, settings.verdict.keep_weights)
+    return Prepared(settings, data, len(opened.source.ids), work, subject, prints)
+
+
+def _place(traceback: str | None) -> str:
+    """The last line of the user's own code on the way to an error. There is no run folder yet to keep more in."""
+    frames = re.findall(r'File "([^"]*)", line (\d+)', traceback or "")
+    own = [(file, line) for file, line in frames if "-packages" not in file and not file.startswith(_NOT_THE_USERS)]
+    return f" (in {own[-1][0]}, line {own[-1][1]})" if own else ""
+
+
+def _try_training(work: Workload, executor: Executor, keep_weights: bool) -> None:
+    """A few steps on the real device, where the user has changed how children train, so that a mistake is told now."""
+    if not (work.model.hooks or work.objective.monitor or work.parts != Parts() or work.trainer.precision != "auto"):
+        return
+    rows = np.unique(np.linspace(0, len(work.val) - 1, 2 * (work.child.batch_size or 1)).astype(int))
+    few = Split(work.val.images[rows], work.val.labels[rows], [])
+    objective = dataclasses.replace(work.objective, reward="accuracy")  # so few images may lack a class
+    child = work.child if work.needs_plain_path else dataclasses.replace(work.child, compiled=False)
+    executor.load(
+        dataclasses.replace(
+            work, val=few, child=child, objective=objective, keep_weights=keep_weights, probing=True, log_folder=None
+        )
+    )
+    executor.submit([Trial(0, 0, Policy())])
+    (result,) = executor.collect()
+    executor.retried.clear()
+    if result.faulted:
+        raise InputError(f"A child cannot train. {result.error}{_place(result.traceback)}")
