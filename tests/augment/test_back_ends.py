@@ -10,9 +10,9 @@ from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
 
 from augsearch import Policy, Step
-from augsearch.augment.cpu import apply as cpu
-from augsearch.augment.cuda import apply as cuda
-from augsearch.augment.device import apply as device
+from augsearch.augment.backends.numba import apply as cpu
+from augsearch.augment.backends.torch import apply as device
+from augsearch.augment.backends.triton import apply as cuda
 from augsearch.augment.plan import KIND, Program
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 

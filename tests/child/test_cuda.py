@@ -6,8 +6,8 @@ from workloads import TRIALS, workload
 
 import augsearch
 from augsearch import Policy, PolicyTransform, Step
-from augsearch.augment.cuda import apply as cuda
-from augsearch.augment.device import apply as device
+from augsearch.augment.backends.torch import apply as device
+from augsearch.augment.backends.triton import apply as cuda
 from augsearch.child.train import Gym
 from augsearch.policy.ops import OPS
 

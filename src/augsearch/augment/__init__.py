@@ -1,1 +1,1 @@
-"""Policies applied to pixels: a plan drawn on the host, and two back ends that carry it out."""
+"""Policies applied to pixels: a plan drawn on the host, and the back ends that carry it out."""

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from augsearch.augment.cpu import apply as cpu
-from augsearch.augment.cuda import apply as cuda
-from augsearch.augment.device import apply as device
+from augsearch.augment.backends.numba import apply as numba_backend
+from augsearch.augment.backends.torch import apply as torch_backend
+from augsearch.augment.backends.triton import apply as triton_backend
 from augsearch.augment.plan import AMOUNT, FUNCTION, KIND
 from augsearch.errors import InputError
 from augsearch.policy.ops import Op
@@ -26,12 +26,12 @@ def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> 
                 row[KIND] = Kind.NOTHING
             run_plan(images, rows)
     elif images.is_cpu and images.dtype == torch.uint8:
-        cpu.apply(images.numpy(), plan)
-    elif images.is_cuda and images.dtype == torch.uint8 and cuda.works(images.device):
+        numba_backend.apply(images.numpy(), plan)
+    elif images.is_cuda and images.dtype == torch.uint8 and triton_backend.works(images.device):
         with torch.cuda.device(images.device):
-            cuda.apply(images, plan)
+            triton_backend.apply(images, plan)
     else:
-        device.apply(images, plan)
+        torch_backend.apply(images, plan)
 
 
 def call_custom(op: Op, image: Tensor, magnitude: float) -> Tensor:

@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from augsearch.augment.backends.numba import apply as numba_backend
+from augsearch.augment.backends.numba.layout import join_rgb, join_words, split_rgb, split_words
 from augsearch.augment.batch import run_plan
-from augsearch.augment.cpu import apply as cpu
-from augsearch.augment.cpu.layout import join_rgb, join_words, split_rgb, split_words
 from augsearch.augment.plan import KIND
 from augsearch.errors import InputError
 from augsearch.policy.ops import Op
@@ -37,7 +37,7 @@ def measure(image: AnyImage) -> tuple[int, int, int]:
     return shape[0] if len(shape) == 4 else 1, height, width
 
 
-class Painter:
+class ImageAugmenter:
     """Applies plans to images, given the policy's own functions and scale."""
 
     def __init__(self, functions: Sequence[Op], scale: Scale | None) -> None:
@@ -52,7 +52,7 @@ class Painter:
         if self.functions:
             run_plan(torch.from_numpy(planes), plan, self.functions)
         else:
-            cpu.apply(planes, plan)
+            numba_backend.apply(planes, plan)
         return planes
 
     def _split(self, pixels: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ class Painter:
             source = image.numpy().reshape(batch_shape)
             if source.flags.c_contiguous and not self.functions:
                 planes = np.empty(batch_shape, np.uint8)
-                cpu.apply(planes, plan, source)
+                numba_backend.apply(planes, plan, source)
             else:
                 planes = self._planes(self._split(source.transpose(0, 2, 3, 1)), plan)
             return torch.from_numpy(planes.reshape(shape))
@@ -136,7 +136,7 @@ class Painter:
             return Image.frombytes(mode, size, join_words(self._planes(planes, plan)), "raw", "RGBX")
         if mode in ("RGBA", "LA"):
             result = self._pil(image.convert(mode[:-1]), plan)
-            result.putalpha(Painter((), None)._pil(image.getchannel("A"), _only_warps(plan)))
+            result.putalpha(ImageAugmenter((), None)._pil(image.getchannel("A"), _only_warps(plan)))
             return result
         if mode.startswith(("I", "F")):
             return Image.fromarray(self._array(np.asarray(image), plan))

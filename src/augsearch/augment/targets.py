@@ -6,8 +6,8 @@ from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms.v2.functional import clamp_bounding_boxes, convert_bounding_box_format
 
-from augsearch.augment.device.constants import counting
-from augsearch.augment.device.warps import displacement, warp
+from augsearch.augment.backends.torch.constants import counting
+from augsearch.augment.backends.torch.warps import displacement, warp
 from augsearch.augment.plan import AMOUNT, BILINEAR, FILL, KIND, XX
 from augsearch.errors import InputError
 from augsearch.policy.primitives import Kind

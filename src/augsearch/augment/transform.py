@@ -11,21 +11,21 @@ from PIL import Image
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
-from augsearch.augment.images import Painter, measure
+from augsearch.augment.images import ImageAugmenter, measure
 from augsearch.augment.plan import Program
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 
 
-class _Seed(threading.local):
-    """Somewhere to draw a seed into. Making a tensor for it would take a tenth of a small image's time."""
+class _SeedBuffer(threading.local):
+    """Each thread draws its seeds into one tensor, since making a tensor is slow beside augmenting a small image."""
 
     def __init__(self) -> None:
         with torch.inference_mode(False):
             self.tensor = torch.zeros((), dtype=torch.int64, device="cpu")
 
 
-_SEED = _Seed()
+_SEED = _SeedBuffer()
 _PLAIN = (Image.Image, np.ndarray)
 
 
@@ -42,12 +42,12 @@ class PolicyTransform(torch.nn.Module):
         self.policy = policy if isinstance(policy, Policy) else Policy.load(policy)
         self.mask_fill = mask_fill
         self._program = Program(self.policy)
-        self._paint = Painter(self._program.functions, self.policy.scale)
+        self._augment = ImageAugmenter(self._program.functions, self.policy.scale)
 
     def forward(self, *inputs: Any) -> Any:
         sample = inputs[0] if len(inputs) == 1 else inputs
         if type(sample) is Tensor or isinstance(sample, _PLAIN):
-            return self._paint(sample, self._draw(*measure(sample)))
+            return self._augment(sample, self._draw(*measure(sample)))
         return self._sample(sample)
 
     def _draw(self, count: int, height: int, width: int) -> np.ndarray:
@@ -75,9 +75,9 @@ class PolicyTransform(torch.nn.Module):
 
         def move(item: Any) -> Any:
             if item is image and isinstance(item, tv_tensors.Image):
-                return tv_tensors.Image(self._paint(item.as_subclass(Tensor), plan))
+                return tv_tensors.Image(self._augment(item.as_subclass(Tensor), plan))
             if item is image:
-                return self._paint(item, plan)
+                return self._augment(item, plan)
             if not isinstance(item, tv_tensors.TVTensor):
                 if getattr(item, "ndim", 0) >= 2 and list(item.shape[-2:]) == size:
                     raise InputError("A second input is as large as the image. Wrap it in tv_tensors.Mask.")

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from augsearch.augment.backends.torch.constants import upload
 from augsearch.augment.batch import run_plan
-from augsearch.augment.device.constants import upload
 from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial
 

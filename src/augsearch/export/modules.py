@@ -8,8 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from augsearch.augment.plan import WAVES
 from augsearch.policy import meanings
-from augsearch.policy.policy import RANGE_STEPS, Policy, Step
+from augsearch.policy.policy import Policy
 from augsearch.policy.primitives import Tone, Warp
+from augsearch.policy.step import RANGE_STEPS, Step
 
 
 def _with_helpers(functions: list[Callable[..., Any]]) -> list[Callable[..., Any]]:

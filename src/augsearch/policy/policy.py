@@ -7,82 +7,19 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from augsearch.errors import InputError, unknown
 from augsearch.files import write_text
 from augsearch.policy import policy_file
-from augsearch.policy.ops import Op, find_op
-from augsearch.policy.primitives import Primitive
+from augsearch.policy.recipes import recipe
 from augsearch.policy.scale import Scale
+from augsearch.policy.step import Step
 
-RANGE_STEPS = 31  # a range is drawn from this many evenly spaced magnitudes, as in TrivialAugment
-PAPER_LEVELS = 10
 MAX_STEPS = 10_000
 MAX_STEPS_PER_IMAGE = 256
 INTERPOLATIONS = ("nearest", "bilinear")
-
-
-def _number(what: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:  # type: ignore[operator]
-        raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
-    return float(value)
-
-
-@dataclass(frozen=True)
-class Step:
-    """One function, applied with some probability at one magnitude or within a (low, high) range."""
-
-    function: str
-    probability: float = 1.0
-    magnitude: float | tuple[float, float] | None = None
-
-    def __post_init__(self) -> None:
-        op, magnitude = self.op, self.magnitude
-        what = f"The magnitude of {op.name}"
-        if op.levels is None:
-            if magnitude is not None:
-                raise InputError(f"{op.name} takes no magnitude, but got {magnitude!r}.")
-        elif isinstance(magnitude, tuple | list) and len(magnitude) == 2:
-            low, high = sorted(_number(what, end, *op.limits) for end in magnitude)
-            magnitude = (low, high) if low < high else low
-        else:
-            magnitude = _number(what, magnitude, *op.limits)
-        probability = _number(f"The probability of {op.name}", self.probability, 0, 1)
-        object.__setattr__(self, "magnitude", magnitude)
-        object.__setattr__(self, "probability", probability)
-
-    @property
-    def op(self) -> Op:
-        return find_op(self.function)
-
-    @property
-    def idle(self) -> bool:
-        """Whether it never changes an image. Solarize at its weakest still inverts white."""
-        op = self.op
-        weakest = op.levels and self.magnitude == op.levels[0] and op.name != "Solarize" and not op.function
-        return bool(weakest or not self.probability)
-
-    def magnitudes(self) -> list[float]:
-        """The equally likely magnitudes, before the sign; 1 stands in where the function takes none."""
-        if isinstance(self.magnitude, tuple):
-            low, high = self.magnitude
-            return [low + (high - low) * i / (RANGE_STEPS - 1) for i in range(RANGE_STEPS)]
-        return [1.0 if self.magnitude is None else self.magnitude]
-
-    def outcomes(self) -> list[Primitive]:
-        """Everything this step can do to an image, all equally likely."""
-        op = self.op
-        return [op.meaning(sign * magnitude) for magnitude in self.magnitudes() for sign in op.signs]
-
-    def __str__(self) -> str:
-        ends = self.magnitude if isinstance(self.magnitude, tuple) else (self.magnitude,)
-        amounts = [self.op.unit.format(end) for end in ends if end is not None]
-        amount = f"up to {amounts[1]}" if len(ends) == 2 and ends[0] == 0 else " to ".join(amounts)
-        often = "always" if self.probability == 1 else f"{self.probability:.0%} of the time"
-        return f"{self.op.words.format(amount)} ({often})"
 
 
 def _numbered(options: list[list[str]]) -> Iterator[str]:
@@ -142,25 +79,12 @@ class Policy:
     @classmethod
     def from_list(cls, sub_policies: Iterable[Iterable[tuple[str, float, int | None]]]) -> Policy:
         """From the paper's notation: sub-policies of (function, probability, level 0-9)."""
-
-        def step(entry: Any) -> Step:
-            if not isinstance(entry, tuple | list) or len(entry) != 3:
-                raise InputError(f"An operation must be (function, probability, level), not {entry!r}.")
-            name, probability, level = entry
-            op = find_op(name)
-            if op.levels is None:
-                return Step(name, probability)
-            strength = _number(f"The level of {name}", level, 0, PAPER_LEVELS - 1) / (PAPER_LEVELS - 1)
-            return Step(name, probability, op.magnitude(strength))
-
-        return cls(tuple(tuple(map(step, sub_policy)) for sub_policy in sub_policies))
+        return cls(tuple(tuple(map(Step.from_paper, sub_policy)) for sub_policy in sub_policies))
 
     @classmethod
     def preset(cls, name: str, size: tuple[int, int] = (32, 32)) -> Policy:
         """A stock recipe. `size` (height, width) matters to TrivialAugment, which moves by 32 pixels."""
-        from augsearch.policy.recipes import recipe
-
-        return recipe(name, size)
+        return cls(**recipe(name, size)._asdict())
 
     @classmethod
     def join(cls, policies: Sequence[Policy]) -> Policy:

@@ -111,7 +111,7 @@ def _pixel(plane: Value, xs: Value, ys: Value, height: Value, width: Value, fill
 
 
 @triton.jit(do_not_specialize=["pitch", "channels", "height", "width"])
-def paint(
+def apply_slot(
     images: Value,
     results: Value,
     rows: Value,

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from augsearch.augment.device.constants import counting, normals
+from augsearch.augment.backends.torch.constants import counting, normals
 from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, LEFT, NORMALS, RIGHT, TOP
 from augsearch.policy.primitives import Kind
 

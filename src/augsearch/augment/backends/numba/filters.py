@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import float32 as f32
 
-from augsearch.augment.cpu.tones import level
+from augsearch.augment.backends.numba.tones import level
 from augsearch.jit import part
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from augsearch.augment.device.constants import counting, normals, upload
+from augsearch.augment.backends.torch.constants import counting, normals, upload
 from augsearch.augment.plan import AMOUNT, BILINEAR, DRAW, FILL, REFLECT, WAVES, XX
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from augsearch.augment.device.constants import upload
-from augsearch.augment.device.tones import TONES
-from augsearch.augment.device.warps import warp
+from augsearch.augment.backends.torch.constants import upload
+from augsearch.augment.backends.torch.tones import TONES
+from augsearch.augment.backends.torch.warps import warp
 from augsearch.augment.plan import BILINEAR, FILL, KIND
 from augsearch.policy.primitives import Kind
 

@@ -1,4 +1,4 @@
-"""Between interleaved RGB (N, H, W, 3) and planes (N, 3, H, W), many times faster than a strided copy."""
+"""Between interleaved RGB (N, H, W, 3) and planes (N, 3, H, W). NumPy's strided copy is not vectorised."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def join_rgb(planes: np.ndarray, pixels: np.ndarray) -> None:
 
 @kernel
 def split_words(content: bytes, planes: np.ndarray) -> None:
-    """From Pillow's own layout, RGBX, which it copies out three times faster than RGB."""
+    """From Pillow's own layout, RGBX, which it copies out without repacking."""
     source, target = np.frombuffer(content, np.uint32), planes.reshape(3, -1)
     red, green, blue = target[0], target[1], target[2]
     for i in range(len(red)):

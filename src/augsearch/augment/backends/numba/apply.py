@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from augsearch.augment.cpu import filters, tones, warps
+from augsearch.augment.backends.numba import filters, tones, warps
 from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, KIND, LEFT, NORMALS, RIGHT, TOP
 from augsearch.jit import kernel, part
 from augsearch.policy.primitives import Kind

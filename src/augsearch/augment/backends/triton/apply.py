@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from augsearch.augment.device import apply as device
-from augsearch.augment.device.constants import normals, upload
+from augsearch.augment.backends.torch import apply as torch_backend
+from augsearch.augment.backends.torch.constants import normals, upload
 from augsearch.augment.plan import COLUMNS, KIND
 from augsearch.policy.primitives import Kind
 
 
 def apply(images: Tensor, plan: np.ndarray) -> None:
     """Change a contiguous uint8 batch (N, C, H, W) in place."""
-    from augsearch.augment.cuda import kernels  # only torch's builds for Linux with a GPU bring Triton
+    from augsearch.augment.backends.triton import kernels  # only torch's builds for Linux with a GPU bring Triton
 
     count, channels, height, width = images.shape
     kinds = plan[:, :, KIND]
@@ -27,10 +27,10 @@ def apply(images: Tensor, plan: np.ndarray) -> None:
     for slot in np.flatnonzero(kinds.any(0)).tolist():
         here, blocks = rows[:, slot], -(-height * width // kernels.BLOCK)
         kernels.tabulate[(planes,)](source, here, tables, pitch, channels, height * width)
-        kernels.paint[planes, blocks](source, target, here, tables, normals(rows.device), pitch, *images.shape[1:])
+        kernels.apply_slot[planes, blocks](source, target, here, tables, normals(rows.device), pitch, *images.shape[1:])
         source, target = target, source
         if others[:, slot].any():
-            device.apply(source, plan[:, slot, None] * others[:, slot, None, None])
+            torch_backend.apply(source, plan[:, slot, None] * others[:, slot, None, None])
     if source is not images:
         images.copy_(source)
 

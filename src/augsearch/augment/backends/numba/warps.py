@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy import float32 as f32
 
-from augsearch.augment.cpu.filters import copy
+from augsearch.augment.backends.numba.filters import copy
 from augsearch.augment.plan import AMOUNT, BILINEAR, DRAW, FILL, REFLECT, WAVES, X0, XX, XY, Y0, YX, YY
 from augsearch.jit import exact_part, part
 

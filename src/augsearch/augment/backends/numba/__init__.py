@@ -1,0 +1,1 @@
+"""The back end for uint8 on the CPU: numba kernels."""
