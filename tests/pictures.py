@@ -12,6 +12,30 @@ def photo(channels=3, height=32, width=32, seed=0):
     return (10 + 230 * fine).to(torch.uint8)
 
 
+PIL_MODES = [*Image.MODES, "P with transparency"]
+
+
+def picture(mode):
+    """A PIL image whose every band varies."""
+    if mode.startswith("P"):
+        image = Image.fromarray(photo(3, 9, 14).permute(1, 2, 0).numpy()).quantize(40).convert(mode.split()[0])
+        if mode == "PA":
+            image.putalpha(picture("L"))
+        elif mode != "P":
+            image.info["transparency"] = bytes(range(100, 140))
+        return image
+    blank = np.asarray(Image.new(mode, (14, 9)))
+    pixels = photo(Image.getmodebands(mode), 9, 14).permute(1, 2, 0).numpy()
+    if mode == "1":
+        return Image.fromarray(pixels[..., 0] > 128)
+    if mode in ("La", "RGBa"):
+        return picture(mode.upper()).convert(mode)
+    if mode == "LAB":
+        return picture("RGB").convert(mode)
+    pixels = pixels * np.int32(250) if mode.startswith("I") else pixels
+    return Image.frombytes(mode, (14, 9), pixels.astype(blank.dtype).tobytes())
+
+
 def blobs(count=60, classes=3, side=12, seed=0):
     """Distinct RGB images (N, H, W, 3), and labels that a net learns in a few steps."""
     labels = np.arange(count) % classes

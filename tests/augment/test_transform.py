@@ -54,14 +54,6 @@ def test_floats_follow_the_same_draw_and_keep_their_precision(dtype):
     assert torch.equal(PolicyTransform(Policy())(fine), fine)
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "P", "LA", "RGB", "RGBA", "CMYK", "I;16"])
-def test_pil_images_keep_their_mode(mode):
-    image = Image.fromarray(photo(1, 9, 14)[0].numpy()).convert(mode)
-    result = PolicyTransform(Policy(always=[Step("HorizontalFlip")]))(image)
-    assert (result.mode, result.size) == (mode, image.size)
-    assert np.array_equal(result.convert("L"), np.asarray(image.convert("L"))[:, ::-1])
-
-
 def test_deep_images_use_the_policys_scale():
     transform = PolicyTransform(Policy(always=[Step("Invert")], scale=Scale(100, 4100, False)))
     result = transform(np.array([[100, 1100, 4100]], np.uint16))
@@ -154,6 +146,35 @@ def test_own_functions_run_in_their_place_and_are_checked(own_function):
     register_op("Halve", lambda image, _: image / 2)
     with pytest.raises(InputError, match=r"Halve.*uint8"):
         PolicyTransform(Policy(always=[Step("Halve")]))(photo())
+
+
+class Mirror(torch.nn.Module):
+    def forward(self, image):
+        return image.flip(2)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda image: image.flip(2),
+        lambda image, axis=2: image.flip(axis),
+        lambda image, magnitude: image.flip(2) * round(magnitude),  # one that insists gets 1
+        Mirror(),
+        v2.RandomHorizontalFlip(1),
+        v2.functional.horizontal_flip,
+    ],
+)
+def test_a_function_without_magnitudes_gets_the_image_alone(function):
+    register_op("Mirror", function)
+    assert torch.equal(PolicyTransform(Policy(always=[Step("Mirror")]))(photo()), photo().flip(2))
+
+
+def test_a_function_that_cannot_take_its_arguments_is_refused_at_once():
+    for options in ({"magnitudes": (0, 1)}, {"signed": True}):
+        with pytest.raises(InputError, match="takes an image alone"):
+            register_op("Mirror", Mirror(), **options)
+    with pytest.raises(InputError, match=r"must take \(image\) or"):
+        register_op("Three", lambda image, a, b: image, (0, 1))
 
 
 def test_using_a_policy_loads_neither_lightning_nor_hydra():

@@ -37,7 +37,8 @@ def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> 
 def call_custom(op: Op, image: Tensor, magnitude: float) -> Tensor:
     """A user's function always gets uint8 on the CPU, wherever the batch lives."""
     assert op.function is not None
-    result = op.function((image.round() if image.is_floating_point() else image).byte().cpu(), magnitude)
+    levels = (image.round() if image.is_floating_point() else image).byte().cpu()
+    result = op.function(levels, magnitude) if op.gets_magnitude else op.function(levels)
     if not isinstance(result, Tensor) or result.dtype != torch.uint8 or result.shape != image.shape:
         got = f"{result.dtype} {tuple(result.shape)}" if isinstance(result, Tensor) else type(result).__name__
         raise InputError(f"'{op.name}' must return a uint8 tensor of shape {tuple(image.shape)}, not {got}.")

@@ -73,6 +73,13 @@ class Program:
         return _draw(*self._tables, images, height, width, seed)
 
 
+def only_warps(plan: np.ndarray) -> np.ndarray:
+    """The plan without its other primitives."""
+    others = plan[:, :, KIND] != Kind.WARP.value
+    order = np.argsort(others, axis=1, kind="stable")  # an image's rows end at the first empty one
+    return np.take_along_axis(plan * ~others[:, :, None], order[:, :, None], axis=1)
+
+
 @part
 def _uniform(state: np.ndarray) -> float:
     """SplitMix64: one word of state, so seeding costs nothing even for a single image."""

@@ -1,40 +1,66 @@
-"""Masks, boxes and keypoints, moved by the warps of one image's plan."""
+"""Masks, boxes and keypoints, moved by the warps of a plan."""
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms.v2.functional import clamp_bounding_boxes, convert_bounding_box_format
 
-from augsearch.augment.backends.torch.constants import counting
-from augsearch.augment.backends.torch.warps import displacement, warp
-from augsearch.augment.plan import AMOUNT, BILINEAR, FILL, KIND, XX
+from augsearch.augment.backends.torch.warps import displacement
+from augsearch.augment.deep import WORKING_TYPES
+from augsearch.augment.images import as_tensor
+from augsearch.augment.nearest import copy_pixels
+from augsearch.augment.pil_modes import with_pixels
+from augsearch.augment.plan import AMOUNT, KIND, XX, only_warps
+from augsearch.augment.shapes import AnyImage
 from augsearch.errors import InputError
 from augsearch.policy.primitives import Kind
 
 _XYXY = tv_tensors.BoundingBoxFormat.XYXY
 
 
-def _warps(rows: np.ndarray) -> np.ndarray:
-    return rows[rows[:, KIND] == Kind.WARP]
-
-
-def move_mask(mask: Tensor, rows: np.ndarray, fill: float) -> Tensor:
+def move_mask(mask: AnyImage, plan: np.ndarray, size: tuple[int, int], fill: float) -> AnyImage:
     """Always the nearest pixel. Where the image's border is reflected, so is the mask's."""
-    height, width = mask.shape[-2:]
-    # The warps move an image of each pixel's own position, counted from 1 so that 0 means outside.
-    places = torch.stack(torch.meshgrid(*(counting(n, mask.device) + 1 for n in (height, width)), indexing="ij"))[None]
-    for row in _warps(rows)[:, None]:
-        row[:, BILINEAR], row[:, FILL] = 0, np.minimum(row[:, FILL], 0)
-        places = warp(places, torch.from_numpy(row).to(mask.device), row)
-    ys, xs = places[0].long() - 1
-    return torch.where(ys >= 0, mask[..., ys, xs], mask.new_full((), fill))
+    if isinstance(mask, Image.Image):
+        return with_pixels(mask, np.asarray(move_mask(np.asarray(mask), plan, size, fill)))
+    if isinstance(mask, np.ndarray):
+        return _move_labels(as_tensor(mask), plan, size, fill).numpy().astype(mask.dtype, copy=False)
+    moved = _move_labels(mask.as_subclass(Tensor).detach(), plan, size, fill)
+    return tv_tensors.wrap(moved, like=mask) if isinstance(mask, tv_tensors.TVTensor) else moved
+
+
+def _move_labels(mask: Tensor, plan: np.ndarray, size: tuple[int, int], fill: float) -> Tensor:
+    count, shape = len(plan), tuple(mask.shape)
+    if shape[-2:] != size and shape[-3:-1] == size:  # channels last
+        return _move_labels(mask.movedim(-1, -3), plan, size, fill).movedim(-3, -1).contiguous()
+    if shape[-2:] != size:
+        raise InputError(f"The image is {size} pixels, but its mask is {shape}.")
+    if count != 1 and shape[:-2][:1] != (count,):
+        raise InputError(f"A batch of {count} images needs as many masks, not {shape}.")
+    if not mask.numel():
+        return mask.clone()
+    if not mask.is_floating_point() and torch.tensor(fill, dtype=torch.float64).to(mask.dtype).item() != fill:
+        raise InputError(f"A mask of {mask.dtype} cannot hold mask_fill={fill}. Change one of them.")
+    batch = mask.to(WORKING_TYPES.get(mask.dtype, mask.dtype)).reshape(count, -1, *size)
+    return copy_pixels(batch, only_warps(plan), batch.new_full((), fill)).to(mask.dtype).reshape(shape)
+
+
+def move_coordinates(item: tv_tensors.TVTensor, plan: np.ndarray, size: tuple[int, int]) -> Tensor:
+    name = type(item).__name__
+    if not isinstance(item, tv_tensors.BoundingBoxes | tv_tensors.KeyPoints):
+        raise InputError(f"A {name} cannot follow an image. Only Mask, BoundingBoxes and KeyPoints can.")
+    if tuple(item.canvas_size) != size:
+        raise InputError(f"The image is {size} pixels, but the canvas of its {name} is {tuple(item.canvas_size)}.")
+    if len(plan) != 1:
+        raise InputError(f"{name} cannot follow {len(plan)} images. Pass one image at a time.")
+    return move_boxes(item, plan[0]) if isinstance(item, tv_tensors.BoundingBoxes) else move_keypoints(item, plan[0])
 
 
 def move_points(points: Tensor, rows: np.ndarray, height: int, width: int) -> Tensor:
     """Where the content at pixel positions (..., 2) ends up. A plan says the opposite, so it is inverted."""
     centre = torch.tensor([width - 1, height - 1]) / 2
-    for row in map(torch.from_numpy, _warps(rows)):
+    for row in map(torch.from_numpy, rows[rows[:, KIND] == Kind.WARP]):
         matrix = row[XX : XX + 6].view(2, 3)
         inverse, aim = matrix[:, :2].inverse().T, points - centre - matrix[:, 2]
         points = aim @ inverse + centre

@@ -9,6 +9,7 @@ from typing import Any
 from augsearch.errors import InputError, unknown
 from augsearch.policy import meanings
 from augsearch.policy.primitives import Kind, Primitive, Tone, Warp
+from augsearch.policy.signatures import gets_magnitude
 
 EITHER_WAY = (1, -1)
 
@@ -24,7 +25,8 @@ class Op:
     unit: str = "{:.0%}"
     whole: bool = False  # magnitudes are whole numbers
     needs_rgb: bool = False  # does nothing to other images
-    function: Callable[[Any, float], Any] | None = None  # a user's
+    function: Callable[..., Any] | None = None  # a user's
+    gets_magnitude: bool = True  # whether that is called with one
 
     @property
     def moves_pixels(self) -> bool:
@@ -99,7 +101,7 @@ def custom_ops() -> dict[str, Op]:
 
 def register_op(
     name: str,
-    function: Callable[[Any, float], Any],
+    function: Callable[..., Any],
     magnitudes: tuple[float, float] | None = None,
     *,
     signed: bool = False,
@@ -107,7 +109,7 @@ def register_op(
     """Add an image function, to be searched, saved and applied like the built-in ones.
 
     `function(image, magnitude)` takes a uint8 tensor (C, H, W) and returns one of the same shape.
-    `magnitudes` is (weakest, strongest), or None where it takes none. With `signed`, half of the
+    `magnitudes` is (weakest, strongest), or None for a `function(image)`. With `signed`, half of the
     images get the negative. Registering a name again replaces the function, as notebooks need.
     """
     if not isinstance(name, str) or not name.isidentifier():
@@ -130,4 +132,5 @@ def register_op(
         EITHER_WAY if signed else (1,),
         "{:.3g}",
         function=function,
+        gets_magnitude=gets_magnitude(name, function, wanted=levels is not None or signed),
     )

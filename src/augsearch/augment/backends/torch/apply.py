@@ -14,8 +14,11 @@ from augsearch.policy.primitives import Kind
 _ROUNDED = {Kind.WARP, Kind.HUE, Kind.BLUR, Kind.NOISE}
 
 
-def apply(images: Tensor, plan: np.ndarray) -> None:
-    """Change a batch (N, C, H, W) of levels from 0 to 255, uint8 or float32, in place."""
+def apply(images: Tensor, plan: np.ndarray, clip: bool = True) -> None:
+    """Change a batch (N, C, H, W) of levels from 0 to 255, uint8 or float32, in place.
+
+    Without `clip`, floats may lie beyond those levels, which suits warps and erased boxes alone.
+    """
     # The host sorts the work, so the device is never asked which images need what.
     slots, owners = np.nonzero(plan[:, :, KIND].T)
     if not len(owners):
@@ -34,7 +37,7 @@ def apply(images: Tensor, plan: np.ndarray) -> None:
             batch = images if whole else images.index_select(0, indices)
             batch = warp(batch, parameters, known) if kind == Kind.WARP else TONES[kind](batch, parameters)
             copied_pixels = kind == Kind.WARP and not known[0, BILINEAR]
-            if batch.is_floating_point() and not copied_pixels:
+            if clip and batch.is_floating_point() and not copied_pixels:
                 if kind in _ROUNDED and images.dtype == torch.uint8:
                     batch.round_()
                 batch.clamp_(0, 255)
