@@ -6,9 +6,10 @@ import albumentations
 import numpy as np
 import pytest
 import torch
-from pictures import photo
+from pictures import PIL_MODES, photo, picture
 from PIL import Image
 from strategies import BUILT_IN
+from torchvision import tv_tensors
 
 from augsearch import InputError, Policy, PolicyTransform, Step
 from augsearch.export.write import export
@@ -115,6 +116,64 @@ def test_every_recipe_exports_and_takes_pil_images(name, tmp_path):
     transform, _ = exported(Policy.preset(name), "torchvision", tmp_path)
     result = transform(Image.fromarray(np.full((9, 7), 80, np.uint8)))
     assert (result.mode, result.size) == ("L", (7, 9))
+
+
+def module(policy, target, folder):
+    exported(policy, target, folder)
+    return runpy.run_path(str(folder / "exported"))["transform"]
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - RANDOM_FIELDS - {"Shift"}))
+def test_modules_take_every_depth_and_number_of_channels(target, name, tmp_path):
+    policy = Policy(always=[Step(name, 1, OPS[name].magnitude(0.6))], interpolation="bilinear", fill=128)
+    transform = module(policy, target, tmp_path)
+    torch.manual_seed(0)
+    kinds = [(4, torch.uint8, 255), (2, torch.float64, 1), (3, torch.uint16, 65535), (13, torch.float16, 1)]
+    for channels, dtype, white in kinds:
+        image = ((photo(channels, 20, 24) + 0.25) / 255 * white).to(dtype)
+        ours = PolicyTransform(policy)(image.expand(24, -1, -1, -1)).double()
+        theirs = transform(image)
+        assert (theirs.dtype, theirs.shape) == (dtype, image.shape)
+        assert (ours - theirs.double()).abs().flatten(1).mean(1).min() <= white / 255, channels
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+def test_modules_lose_no_precision_in_a_flip_and_name_what_they_cannot_take(target, tmp_path):
+    flip = module(Policy(always=[Step("HorizontalFlip")], interpolation="bilinear"), target, tmp_path)
+    values = torch.randint(65536, (2, 4, 5, 999), generator=torch.Generator().manual_seed(0))
+    assert torch.equal(flip(values.to(torch.uint16)).long(), values.flip(3))
+    overshot = values / 60_000
+    for image in (overshot, overshot[0], overshot[0, 0], overshot[:0]):
+        assert torch.equal(flip(image), image.flip(-1))
+    for image, cause in [(values, "uint16"), (overshot * 4 - 2, "Normalize"), (torch.zeros(9, 9, 3), "C, H, W")]:
+        with pytest.raises(ValueError, match=cause):
+            flip(image)
+    with pytest.raises(TypeError, match="images alone"):
+        flip(tv_tensors.Mask(values.byte()))
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+def test_random_fields_suit_deep_images(target, tmp_path):
+    steps = [Step(name, 1, 0.02 if name != "Cutout" else 0.1) for name in sorted(RANDOM_FIELDS)]
+    transform = module(Policy(always=steps, fill="reflect"), target, tmp_path)
+    torch.manual_seed(0)
+    result = transform(torch.full((4, 32, 32), 30_000, dtype=torch.uint16)).float()
+    assert (result.mean().item(), result.std().item()) == pytest.approx((30_000, 0.02 * 65535), rel=0.1)
+
+
+@pytest.mark.parametrize("mode", PIL_MODES)
+def test_the_torchvision_module_treats_every_pil_mode_as_the_engine_does(mode, tmp_path):
+    policy, image = Policy(always=[Step("Invert"), Step("VerticalFlip")]), picture(mode)
+    ours, theirs = PolicyTransform(policy)(image), module(policy, "torchvision", tmp_path)(image)
+    assert (theirs.mode, theirs.getpalette()) == (ours.mode, ours.getpalette())
+    assert np.allclose(theirs, ours, atol=1e-3)
+
+
+def test_alpha_gets_the_same_random_warp_as_the_colours(tmp_path):
+    transform = module(Policy(always=[Step("Shift", 1, 0.3), Step("Elastic", 1, 0.05)]), "torchvision", tmp_path)
+    result = np.asarray(transform(Image.merge("RGBA", [picture("L")] * 4)))
+    assert np.array_equal(result[..., 0], result[..., 3])
 
 
 def test_the_module_runs_without_augsearch(tmp_path):
