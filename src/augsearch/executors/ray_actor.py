@@ -1,5 +1,6 @@
 """A worker as it runs on a Ray cluster. A second thread answers for it while it trains."""
 
+import os
 import pickle
 from typing import Any
 
@@ -11,6 +12,8 @@ from augsearch.executors.pool import Event
 
 class Actor:
     def __init__(self) -> None:
+        if not ray.get_gpu_ids():  # Ray may leave the node's GPUs in view of an actor that reserved none
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         from augsearch.executors.serve import Server  # here, so that the driver does not load Lightning
 
         self._beats, self._loaded = 0, None
