@@ -27,29 +27,37 @@ def augment_deep(batch: Tensor, plan: np.ndarray, functions: Sequence[Op], value
     levels = (batch.float() - black).mul_(gain).contiguous()
 
     def from_levels(levels: Tensor) -> Tensor:
-        levels = levels.to(torch.float64 if dtype == torch.float64 else torch.float32)
+        levels = levels.double() if dtype == torch.float64 else levels
         return _rounded((levels / gain).add_(black), dtype).to(batch.dtype)
 
+    darkest, brightest = map(float, torch.aminmax(levels))
+    within_range = darkest >= 0 and brightest <= 255
     # Floats that were made from 8-bit images, as most are, take the quicker kernels that the search used.
-    if batch.is_cpu and batch.is_floating_point() and (whole := _whole_levels(levels)) is not None:
-        run_plan(whole, plan, functions)
-        return from_levels(whole)
-
-    def recolour(chosen: slice | list[int]) -> Tensor:
-        clipped = levels[chosen].nan_to_num_(0).clamp_(0, 255)
-        run_plan(clipped, plan[chosen], functions)
-        return from_levels(clipped)
+    if batch.is_cpu and batch.is_floating_point() and within_range and brightest >= 1:
+        whole = levels.round()
+        if whole.dist(levels, torch.inf) < 1e-3:
+            whole = whole.to(torch.uint8)
+            run_plan(whole, plan, functions)
+            return from_levels(whole)
 
     def resample(chosen: slice | list[int]) -> Tensor:
         unclipped = levels[chosen]
         torch_backend.apply(unclipped, plan[chosen], clip=False)
         return from_levels(unclipped)
 
+    def recolour(chosen: slice | list[int]) -> Tensor:
+        clipped = levels[chosen] if within_range else levels[chosen].nan_to_num_(0).clamp_(0, 255)
+        run_plan(clipped, plan[chosen], functions)
+        return from_levels(clipped)
+
     def copy(chosen: slice | list[int]) -> Tensor:
         fill = from_levels(levels.new_full((), float(plan[chosen, :, FILL].max())))
         return copy_pixels(batch[chosen], plan[chosen], fill)
 
     recoloured = _changes_colours(plan[:, :, KIND]).any(1)
+    # With nothing to clip, floats need no separate pass for the images that keep their colours.
+    if recoloured.all() or (recoloured.any() and within_range and dtype == torch.float32):
+        return recolour(slice(None)).to(dtype)
     resampled = _blends_pixels(plan, *batch.shape[-2:]).any(1) & ~recoloured
     result = torch.empty_like(batch)
     for method, members in ((recolour, recoloured), (resample, resampled), (copy, ~recoloured & ~resampled)):
@@ -61,26 +69,20 @@ def augment_deep(batch: Tensor, plan: np.ndarray, functions: Sequence[Op], value
     return result.to(dtype)
 
 
-def _whole_levels(levels: Tensor) -> Tensor | None:
-    """As uint8, if that loses nothing. Very small values would all round to 0."""
-    rounded = levels.round().clamp_(0, 255)
-    if not rounded.dist(levels, torch.inf) < 1e-3:
-        return None
-    whole = rounded.to(torch.uint8)
-    return whole if whole.numpy().any() else None
-
-
 def _changes_colours(kinds: np.ndarray) -> np.ndarray:
     return (kinds != Kind.NOTHING.value) & (kinds != Kind.WARP.value) & (kinds != Kind.ERASE.value)
 
 
 def _blends_pixels(plan: np.ndarray, height: int, width: int) -> np.ndarray:
     """Which rows are warps that read between pixels. Flips and shifts do not, whatever the interpolation."""
+    bilinear = (plan[:, :, KIND] == Kind.WARP.value) & (plan[:, :, BILINEAR] > 0)
+    if not bilinear.any():
+        return bilinear
     centre = np.array([width - 1, height - 1]) / 2
     matrices = plan[:, :, [[XX, XY], [YX, YY]]]
     first_pixel = plan[:, :, [X0, Y0]] + centre - matrices @ centre
     between = (matrices % 1).any((2, 3)) | (first_pixel % 1).any(2) | (plan[:, :, AMOUNT] > 0)
-    return (plan[:, :, KIND] == Kind.WARP.value) & (plan[:, :, BILINEAR] > 0) & between
+    return bilinear & between
 
 
 def _rounded(values: Tensor, dtype: torch.dtype) -> Tensor:

@@ -12,13 +12,12 @@ from PIL import Image
 from torch import Tensor
 
 _ARRAYS = (Tensor, np.ndarray, Image.Image)
+_LEAVES = (int, float, str, *_ARRAYS)
 
 
 def map_items(function: Callable[[str, Any], Any], node: Any, key: str = "") -> Any:
     """A copy with `function(key, item)` for each item. Its key is the nearest name above it, in lower case."""
-    if isinstance(node, _ARRAYS):
-        return function(key, node)
-    parts = _parts(node)
+    parts = None if isinstance(node, _LEAVES) else _parts(node)
     if parts is None:
         return function(key, node)
     changed = {}

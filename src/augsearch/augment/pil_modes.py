@@ -25,11 +25,11 @@ def augment_pil(image: Image.Image, augment: Callable, warp: Callable) -> Image.
     right = np.atleast_3d(np.asarray(moved.convert(wanted.mode)) == np.asarray(wanted)).all(2)
     if right.all():
         return moved
-    result = with_palette_of(image, wanted) if mode == "P" else wanted.convert(mode, dither=Image.Dither.NONE)
-    if result is None:
+    converted = with_palette_of(image, wanted) if mode == "P" else wanted.convert(mode, dither=Image.Dither.NONE)
+    if converted is None:
         return wanted.quantize()
-    result.paste(moved, mask=Image.fromarray(right))
-    return result
+    converted.paste(moved, mask=Image.fromarray(right))
+    return converted
 
 
 def with_pixels(image: Image.Image, pixels: np.ndarray) -> Image.Image:
@@ -51,7 +51,7 @@ def without_alpha(image: Image.Image) -> Image.Image:
 
 def with_palette_of(original: Image.Image, wanted: Image.Image) -> Image.Image | None:
     """`wanted` in the original's palette with the new colours added, or None if they are too many."""
-    size = max(len(original.getpalette() or []) // 3, int(np.max(original)) + 1)
+    size = max(len(original.getpalette() or []) // 3, int(np.asarray(original).max()) + 1)
     swatch = original.resize((size, 1))
     swatch.frombytes(bytes(range(size)))
     palette = np.asarray(swatch.convert("RGBA")).view(np.uint32).ravel()

@@ -75,9 +75,11 @@ class Program:
 
 def only_warps(plan: np.ndarray) -> np.ndarray:
     """The plan without its other primitives."""
-    others = plan[:, :, KIND] != Kind.WARP.value
-    order = np.argsort(others, axis=1, kind="stable")  # an image's rows end at the first empty one
-    return np.take_along_axis(plan * ~others[:, :, None], order[:, :, None], axis=1)
+    warps = plan[:, :, KIND] == Kind.WARP.value
+    first_slots = np.sort(warps, axis=1)[:, ::-1]  # an image's rows end at the first empty one
+    result = np.zeros(plan.shape, plan.dtype)
+    result[first_slots] = plan[warps]
+    return result
 
 
 @part

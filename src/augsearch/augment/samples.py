@@ -33,7 +33,7 @@ def augment_sample(
     def move(key: str, item: Any) -> Any:
         if _is_mask(key, item):
             return targets.move_mask(item, plan, (height, width), mask_fill)
-        if item is image and isinstance(item, tv_tensors.Image):
+        if isinstance(item, tv_tensors.Image):
             return tv_tensors.Image(augment(item.as_subclass(Tensor), plan))
         if item is image:
             return augment(item, plan)
@@ -91,9 +91,10 @@ def _only_image_among(arrays: list[Any]) -> AnyImage:
 
 def _likeness(array: Tensor | np.ndarray) -> tuple[bool, ...]:
     """What speaks for an image, the strongest sign first."""
-    *_, channels, height, width = (1, *array.shape)
+    shape: tuple[int, ...] = (1, *array.shape)
+    channels, height, width = shape[-3:]
     if isinstance(array, np.ndarray) and array.ndim > 2:
-        height, width, channels = array.shape[-3:]
+        height, width, channels = shape[-3:]
     has_sides = min(height, width) > 4  # boxes and points are lists of up to four numbers
     has_colours = array.ndim > 2 and channels <= COLOUR_CHANNELS
     return has_sides, has_colours, array.ndim == 4
