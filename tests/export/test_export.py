@@ -133,7 +133,7 @@ def test_modules_take_every_depth_and_number_of_channels(target, name, tmp_path)
     for channels, dtype, white in kinds:
         image = ((photo(channels, 20, 24) + 0.25) / 255 * white).to(dtype)
         ours = PolicyTransform(policy)(image.expand(24, -1, -1, -1)).double()
-        theirs = transform(image)
+        theirs = transform(image.clone().requires_grad_(dtype == torch.float64))
         assert (theirs.dtype, theirs.shape) == (dtype, image.shape)
         assert (ours - theirs.double()).abs().flatten(1).mean(1).min() <= white / 255, channels
 
@@ -188,5 +188,6 @@ def test_what_cannot_be_exported_is_named(tmp_path, own_function):
     with pytest.raises(InputError, match=own_function):
         exported(Policy(always=[Step(own_function, 1, 5)]), "kornia", tmp_path)
     assert "4095" in exported(Policy(scale=Scale(0, 4095, False)), "torchvision", tmp_path)[1][0]
+    assert "uint8 alone" in exported(Policy(scale=Scale(0, 4095, False)), "albumentations", tmp_path)[1][0]
     with pytest.raises(InputError, match="policy itself"):
         export(tmp_path / "policy.json", "albumentations", tmp_path / "policy.json")

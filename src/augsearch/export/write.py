@@ -22,8 +22,12 @@ def export(policy_file: Path, target: str, output: Path, size: Sequence[int] | N
             raise InputError(f"{step.function} is your own function, so it cannot be exported.")
     if target == "albumentations":
         home = RunFolder(policy_file.parent)
-        height, width = size or (home.read("run.json")["data"]["shape"][1:] if home.started else (32, 32))
-        text, notes = albumentations.pipeline(policy, height, width)
+        channels, *run_size = home.read("run.json")["data"]["shape"] if home.started else (3, 32, 32)
+        text, notes = albumentations.pipeline(policy, *(size or run_size))
+        if channels not in (1, 3):
+            notes.append(f"Albumentations' colour steps refuse the run's {channels} channels. Export to torchvision.")
+        if policy.scale:
+            notes.append("the pipeline is right for uint8 alone. Convert your images to that.")
     else:
         text, notes = modules.source(policy, target), []
     if policy.scale:
