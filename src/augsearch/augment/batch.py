@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from augsearch.augment.cpu import apply as cpu
-from augsearch.augment.cuda import apply as cuda
-from augsearch.augment.device import apply as device
+from augsearch.augment.backends.numba import apply as numba_backend
+from augsearch.augment.backends.torch import apply as torch_backend
+from augsearch.augment.backends.triton import apply as triton_backend
 from augsearch.augment.plan import AMOUNT, FUNCTION, KIND
 from augsearch.errors import InputError
 from augsearch.policy.ops import Op
@@ -26,18 +26,19 @@ def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> 
                 row[KIND] = Kind.NOTHING
             run_plan(images, rows)
     elif images.is_cpu and images.dtype == torch.uint8:
-        cpu.apply(images.numpy(), plan)
-    elif images.is_cuda and images.dtype == torch.uint8 and cuda.works(images.device):
+        numba_backend.apply(images.numpy(), plan)
+    elif images.is_cuda and images.dtype == torch.uint8 and triton_backend.works(images.device):
         with torch.cuda.device(images.device):
-            cuda.apply(images, plan)
+            triton_backend.apply(images, plan)
     else:
-        device.apply(images, plan)
+        torch_backend.apply(images, plan)
 
 
 def call_custom(op: Op, image: Tensor, magnitude: float) -> Tensor:
     """A user's function always gets uint8 on the CPU, wherever the batch lives."""
     assert op.function is not None
-    result = op.function((image.round() if image.is_floating_point() else image).byte().cpu(), magnitude)
+    levels = (image.round() if image.is_floating_point() else image).byte().cpu()
+    result = op.function(levels, magnitude) if op.gets_magnitude else op.function(levels)
     if not isinstance(result, Tensor) or result.dtype != torch.uint8 or result.shape != image.shape:
         got = f"{result.dtype} {tuple(result.shape)}" if isinstance(result, Tensor) else type(result).__name__
         raise InputError(f"'{op.name}' must return a uint8 tensor of shape {tuple(image.shape)}, not {got}.")

@@ -73,6 +73,15 @@ class Program:
         return _draw(*self._tables, images, height, width, seed)
 
 
+def only_warps(plan: np.ndarray) -> np.ndarray:
+    """The plan without its other primitives."""
+    warps = plan[:, :, KIND] == Kind.WARP.value
+    first_slots = np.sort(warps, axis=1)[:, ::-1]  # an image's rows end at the first empty one
+    result = np.zeros(plan.shape, plan.dtype)
+    result[first_slots] = plan[warps]
+    return result
+
+
 @part
 def _uniform(state: np.ndarray) -> float:
     """SplitMix64: one word of state, so seeding costs nothing even for a single image."""

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from augsearch.augment.backends.torch.constants import upload
 from augsearch.augment.batch import run_plan
-from augsearch.augment.device.constants import upload
 from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial, Workload
 from augsearch.data.dataset import Split
