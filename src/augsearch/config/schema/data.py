@@ -17,6 +17,7 @@ class DataSettings:
     train_size: int | None = within(None, 2)
     val_size: int | None = within(None, 2)
     test_size: int | None = within(None, 2)
+    near_copies: bool = True  # false: only identical images count as copies
     image_size: int | None = within(None, 4, 4096)
     channels: str | None = one_of(None, ("first", "last"))  # of arrays, where their shape does not tell
     max_pixels: int = within(100_000_000, 1)  # of one image file

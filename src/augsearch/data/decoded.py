@@ -1,0 +1,60 @@
+"""The images of a source that have been decoded so far, within the limits."""
+
+import numpy as np
+
+from augsearch.data.source import Size, Source, some
+from augsearch.errors import InputError
+
+
+class Decoded:
+    def __init__(self, source: Source, size: Size, channels: int, max_gigabytes: float) -> None:
+        self.size = size
+        self.images: dict[int, np.ndarray] = {}  # at `size`
+        self.unreadable: dict[int, str] = {}
+        self._source, self._channels, self._max_gigabytes = source, channels, max_gigabytes
+        self._tried = np.zeros(len(source.ids), bool)
+
+    def _fits(self, count: int) -> bool:
+        return self._gigabytes(count) <= self._max_gigabytes
+
+    def _gigabytes(self, count: int) -> float:
+        return count * self._channels * self.size[0] * self.size[1] / 1e9
+
+    def read(self, indices: np.ndarray, size: Size) -> dict[int, np.ndarray]:
+        """The readable ones. Those of the right size are kept while there is room, to decode each only once."""
+        images = {}
+        self._tried[indices] = True
+        for index, image in zip(indices.tolist(), self._source.pixels.read(indices, size), strict=True):
+            if isinstance(image, str):
+                self.unreadable[index] = f"{self._source.ids[index]} ({image})"
+            elif image.dtype != np.uint8 and not np.isfinite(image).all():
+                raise InputError(f"Image {self._source.ids[index]} contains NaN or infinity. Fill those values.")
+            else:
+                images[index] = image
+        if size == self.size and self._fits(len(self.images) + len(images)):
+            self.images |= images
+        return images
+
+    def keep(self, indices: np.ndarray) -> None:
+        """Leaves exactly these in `images`."""
+        if not self._fits(len(indices)):
+            raise InputError(
+                f"{len(indices):,} images of {self.size[0]}x{self.size[1]} take {self._gigabytes(len(indices)):.3g} "
+                "GB, above the limit. Lower data.image_size or the splits' sizes, or raise data.max_gigabytes."
+            )
+        self.images = {index: self.images[index] for index in indices.tolist() if index in self.images}
+        if missing := [index for index in indices.tolist() if index not in self.images]:
+            self.read(np.array(missing), self.size)
+        if lost := [self.unreadable[index] for index in missing if index not in self.images]:
+            raise InputError(f"The data has changed: {len(lost)} of the images are now unreadable: {some(lost)}.")
+
+    def require_readable(self) -> None:
+        count, tried = len(self.unreadable), int(self._tried.sum())
+        if count > max(min(5, tried / 5), tried / 20):
+            raise InputError(f"{count} of {tried} images are unreadable: {self._names(5)}. Mend or remove them.")
+
+    def notes(self) -> list[str]:
+        return [f"Skipped {len(self.unreadable)} unreadable: {self._names(20)}"] if self.unreadable else []
+
+    def _names(self, most: int) -> str:
+        return some([self.unreadable[index] for index in sorted(self.unreadable)], most)
