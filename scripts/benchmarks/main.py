@@ -10,6 +10,7 @@ import augment
 import children
 import cluster
 import commands
+import copies
 import loading
 import quality
 import soak
@@ -21,8 +22,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("suites", nargs="*", help="default: the speed suites for this machine")
     parser.add_argument("--scratch", type=Path, help="keep runs here; `quality` continues from them")
-    parser.add_argument("--data", type=Path, help="quality: has mnist-t10k/, eurosat-6k.tar.xz, cifar10-10k.tar.xz")
-    parser.add_argument("--fashion", type=Path, help="quality: Fashion-MNIST's four IDX files")
+    parser.add_argument("--data", type=Path, help="quality, copies: the archives that docs/benchmarks.md lists")
+    parser.add_argument("--fashion", type=Path, help="quality, copies: Fashion-MNIST's four IDX files")
     parser.add_argument("--parts", nargs="+", choices=quality.PARTS, default=quality.PARTS, help="quality")
     parser.add_argument("--jobs", type=int, default=1, help="quality: searches at once")
     parser.add_argument("--set", nargs="+", default=[], help="quality: more overrides")
@@ -39,6 +40,7 @@ def main() -> None:
         "gpu-children": children.run_on_gpu,
         "kills": lambda scratch: soak.kills(scratch, 50),
         "endurance": lambda scratch: soak.endurance(scratch, 2000),
+        "copies": lambda scratch: copies.run(options.data, options.fashion, scratch),
         "quality": lambda scratch: quality.run(
             options.data, options.fashion, scratch, options.parts, options.jobs, options.set
         ),
@@ -46,8 +48,8 @@ def main() -> None:
     chosen = options.suites or [*list(suites)[:4], *["gpu-augment", "gpu-children"] * torch.cuda.is_available()]
     if set(chosen) - set(suites):
         parser.error(f"the suites are: {', '.join(suites)}")
-    if "quality" in chosen and not (options.data and options.fashion):
-        parser.error("quality needs --data and --fashion")
+    if {"quality", "copies"} & set(chosen) and not (options.data and options.fashion):
+        parser.error("quality and copies need --data and --fashion")
     print(machine())
     for name in chosen:
         with tempfile.TemporaryDirectory() as temporary:

@@ -80,7 +80,7 @@ def test_what_would_need_a_guess_is_refused(archive, arrays, cause):
 
 def test_real_medmnist(real_data):
     data = loaded("npz", real_data / "breastmnist.npz")
-    assert (data.shape, sizes(data)) == ((1, 28, 28), [546, 78, 155])
+    assert (data.shape, sizes(data)) == ((1, 28, 28), [546, 43, 97])  # the others repeat a scan of another split
 
 
 def write_idx(folder, prefix, images, labels, packed):

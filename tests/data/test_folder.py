@@ -11,7 +11,7 @@ from pictures import photo, write_folder
 from PIL import Image
 
 from augsearch import InputError
-from augsearch.data import image_files
+from augsearch.data import image_files, survey
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_of_a_large_folder_only_what_is_drawn_is_decoded(tmp_path, monkeypatch):
     decoded, decode = [], image_files.decode
     monkeypatch.setattr(image_files, "decode", lambda path, *rest: decoded.append(path) or decode(path, *rest))
     assert sizes(loaded("folder", tmp_path, train_size=30, val_size=30, test_size=30)) == [30, 30, 30]
-    assert len(decoded) == 90
+    assert 90 <= len(set(decoded)) == len(decoded) <= 90 + survey.SAMPLE
 
 
 def spoil_many(root):

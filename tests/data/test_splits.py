@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from loading import loaded, sizes
+from loading import data_settings, loaded, sizes
 from pictures import blobs
 
 from augsearch import InputError
-from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import from_arrays
 from augsearch.data.load import load
 from augsearch.data.source import TEST, TRAIN, VAL
@@ -15,7 +14,7 @@ from augsearch.data.source import TEST, TRAIN, VAL
 def split(images, labels, groups=None, final=None, **options):
     source = from_arrays({TRAIN: (images, labels)})
     source.groups = groups
-    return load(source, DataSettings(**options), final)
+    return load(source, data_settings(**options), final)
 
 
 @given(st.lists(st.integers(3, 80), min_size=2, max_size=6), st.integers(0, 9))
@@ -63,12 +62,12 @@ def test_copies_and_groups_never_straddle(count, seed):
 def test_the_users_splits_are_never_pooled_and_their_copies_leave_the_held_out_side():
     pairs = {part: blobs(30, seed=part) for part in (TRAIN, VAL, TEST)}
     pairs[TEST][0][4], pairs[VAL][0][7] = pairs[TRAIN][0][1], pairs[TRAIN][0][2]
-    data = load(from_arrays(pairs), DataSettings())
+    data = load(from_arrays(pairs), data_settings())
     assert sizes(data) == [30, 29, 29]
     assert "test/4" in data.notes[0]
     assert "val/7" in data.notes[1]
     with pytest.raises(InputError, match=r"data.train_size=40, but only 30"):
-        load(from_arrays(pairs), DataSettings(train_size=40))
+        load(from_arrays(pairs), data_settings(train_size=40))
 
 
 @pytest.mark.parametrize(
@@ -89,3 +88,11 @@ def test_the_bundled_digits():
     data = loaded("mnist_sample", train_size=1000, test_size=2000)
     assert (sizes(data), data.shape, data.classes) == ([1000, 2000, 2000], (1, 28, 28), list("0123456789"))
     assert set(np.bincount(data.train.labels)) == {100}
+
+
+@given(seed=st.integers(0, 99))
+def test_whole_groups_for_validation_leave_the_training_size(seed):
+    images, labels = blobs(300, side=4)
+    data = split(images, labels, np.arange(300) // 7, train_size=100, split_seed=seed)
+    assert len(data.train) == 100
+    assert len(data.val) >= 300 - 100 - len(data.test) - 6

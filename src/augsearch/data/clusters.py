@@ -1,6 +1,6 @@
 """Images that belong together, as one number for each image: the lowest index in its cluster."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
@@ -36,7 +36,7 @@ def oversized(clusters: np.ndarray) -> np.ndarray:
     return np.bincount(clusters)[clusters] > max(50, len(clusters) // 10)
 
 
-def _cut(members: np.ndarray, clusters: np.ndarray, signatures: Signatures) -> Iterable[np.ndarray]:
+def _cut(members: np.ndarray, clusters: np.ndarray, signatures: Signatures) -> Iterator[np.ndarray]:
     """A chain in pieces: each is one of `clusters`, and those that match it directly."""
     while len(members):
         centre = members[clusters[members] == clusters[members[0]]]

@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from augsearch.data import clusters, matching
+from augsearch.data import clusters, copy_notes, matching
 from augsearch.data.copy_names import by_name
 from augsearch.data.seen import Seen
-from augsearch.data.source import TEST, TRAIN, VAL, Source, some
+from augsearch.data.source import TEST, TRAIN, VAL, Source
 from augsearch.data.survey import Survey
-
-MOST_COMPARED = 15_000  # each with each; the time grows with the square
-_SPLITS = {TRAIN: "training", VAL: "validation", TEST: "test"}
 
 
 class Copies:
@@ -17,9 +14,9 @@ class Copies:
         self._source, self._survey = source, survey
         alone = np.arange(len(source.ids))
         self._named = by_name(source) if near_copies else alone
-        self._certain = self._named  # by name, or identical
-        self._all = self._named  # and near-copies
-        self._dropped: dict[int, dict[int, int]] = {TEST: {}, VAL: {}, TRAIN: {}}  # each with the image it copies
+        self._certain = self._named  # named alike, or identical
+        self._all = self._named  # those, or near-copies
+        self._dropped: dict[int, copy_notes.Pairs] = {TEST: {}, VAL: {}, TRAIN: {}}
         self._seen: set[int] = set()
 
     def compare(self, indices: np.ndarray) -> None:
@@ -27,7 +24,7 @@ class Copies:
         signatures = self._survey.signatures
         self._certain = clusters.identical(self._certain, signatures, indices)
         self._all = clusters.joined(self._all, self._certain)
-        self._all = clusters.similar(self._all, signatures, indices[:MOST_COMPARED])
+        self._all = clusters.similar(self._all, signatures, indices)
 
     def compare_stored_bytes(self) -> None:
         """Finds the exact copies that need no decoding."""
@@ -36,6 +33,7 @@ class Copies:
             self._all = clusters.joined(self._all, self._certain)
 
     def in_sample(self) -> bool:
+        """Whether copies are so common that a small sample holds some."""
         sample = self._survey.signatures[self._survey.sample]
         return next(matching.pairs(sample), None) is not None
 
@@ -91,41 +89,14 @@ class Copies:
         found = (self._all != self._certain).any() or (self._named != alone).any() or any(self._dropped.values())
         return " Near-copies count as one; if they are different images, set data.near_copies=false." if found else ""
 
-    def _pairs(self, pairs: dict[int, int], labelled: bool = False) -> str:
-        source = self._source
-
-        def name(index: int) -> str:
-            return f"{source.ids[index]}" + (f" ('{source.classes[source.labels[index]]}')" if labelled else "")
-
-        return some([f"{name(copy)} = {name(pairs[copy])}" for copy in sorted(pairs)], 3)
-
     def notes(self, used: np.ndarray) -> list[str]:
-        notes = [
-            f"Dropped {len(pairs)} {_SPLITS[part]} images that are copies of one in another split: {self._pairs(pairs)}"
-            for part, pairs in self._dropped.items()
-            if pairs
-        ]
-        if self._seen and TEST in self._source.parts:
-            names = some([self._source.ids[index] for index in sorted(self._seen)])
-            notes.append(f"Dropped {len(self._seen)} test images that the search saw, or related ones: {names}")
-        elif self._seen:
-            notes.append("The test set is drawn only from images that the search did not see.")
-
         firsts = used[clusters.numbered(self._all[used].tolist())]
         named = self._named[used] == self._named[firsts]
-        identical = ~named & (self._certain[used] == self._certain[firsts])
-        reasons = {
-            "are named as copies of another": named,
-            "are identical to another": identical,
-            "look like a changed copy of another": ~named & ~identical,
-        }
-        every_pair = {copy: original for pairs in self._dropped.values() for copy, original in pairs.items()}
+        certain = self._certain[used] == self._certain[firsts]
+        reasons = {"named as copies": named, "identical": certain & ~named, "near-copies by content": ~certain}
+        grouped = {}
         for reason, chosen in reasons.items():
             rows = chosen & (used != firsts)
-            if pairs := dict(zip(used[rows].tolist(), firsts[rows].tolist(), strict=True)):
-                notes.append(f"Grouped {len(pairs)} images that {reason}: {self._pairs(pairs)}")
-                every_pair |= pairs
-        labels = self._source.labels
-        if pairs := {copy: original for copy, original in every_pair.items() if labels[copy] != labels[original]}:
-            notes.append(f"{len(pairs)} copies have another label than their original: {self._pairs(pairs, True)}")
-        return notes
+            grouped[reason] = dict(zip(used[rows].tolist(), firsts[rows].tolist(), strict=True))
+        seen = copy_notes.about_seen(self._source, sorted(self._seen))
+        return copy_notes.about_copies(self._source, self._dropped, grouped) + seen

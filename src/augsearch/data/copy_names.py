@@ -1,7 +1,8 @@
 """Files whose names say that they were made from one photo."""
 
 import re
-from collections.abc import Hashable
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,33 +18,41 @@ _EXPORTED = re.compile(rf"(.+?)(?:(?:_{_EXTENSION})?[._-]rf[._-][0-9a-f]{{6,}})+
 _CHANGED = re.compile(
     rf".+?_original_(.+)\.{_EXTENSION}_[0-9a-f-]{{36}}|copy of (.+)|(.+?)(?:[ _-]+{_CHANGE}(?:[ _-]*\(?\d+\)?)?)+"
 )
-_MOST = 50  # files of one photo; more, as in cat_aug_1 to cat_aug_500, are numbered photos
+_MOST = 50  # changed files of one photo
 
 
-def _keys(path: str, label: int) -> tuple[Hashable, Hashable | None, bool]:
-    """The photo within its folder; the photo across split folders, if exported; and whether the name is marked."""
-    folder, _, name = path.rpartition("/")
-    stem = name.rpartition(".")[0].casefold()
-    marked = _EXPORTED.fullmatch(stem) or _CHANGED.fullmatch(stem)
-    if not marked:
-        return (label, folder, stem), None, False
-    photo = marked[marked.lastindex or 0]
-    if marked.re is _CHANGED:  # plain numbers often start again in each split, so these count within a folder only
-        return (label, folder, photo), None, True
-    unsplit = tuple(part for part in folder.casefold().split("/") if part not in PARTS)
-    return (label, folder, photo), (label, unsplit, photo), True
+class _Name(NamedTuple):
+    label: int  # one name in two class folders is often two photos
+    folder: str
+    photo: str
+
+
+def _parsed(path: str, label: int) -> tuple[_Name, re.Pattern[str] | None]:
+    """The photo that a file shows, and the pattern that marks it as a copy, if any."""
+    folder, _, file = path.rpartition("/")
+    stem = file.rpartition(".")[0].casefold()
+    if marked := _EXPORTED.fullmatch(stem) or _CHANGED.fullmatch(stem):
+        return _Name(label, folder, marked[marked.lastindex or 0]), marked.re
+    return _Name(label, folder, stem), None
+
+
+def _in_any_split(name: _Name) -> _Name:
+    folders = [folder for folder in name.folder.casefold().split("/") if folder not in PARTS]
+    return name._replace(folder="/".join(folders))
 
 
 def by_name(source: Source) -> np.ndarray:
-    """Clusters within each class: one name in two class folders is often two photos."""
-    alone = np.arange(len(source.ids))
-    if not isinstance(source.ids[0], str):
-        return alone
-    keys = [_keys(str(path), label) for path, label in zip(source.ids, source.labels.tolist(), strict=True)]
-    photos = {local for local, _, marked in keys if marked}
-    within = clusters.numbered(key[0] if key[0] in photos else row for row, key in enumerate(keys))
-    across = clusters.numbered(key[1] or row for row, key in enumerate(keys))
-    named = clusters.joined(within, across)
-    sizes, class_sizes = np.bincount(named)[named], np.bincount(source.labels)[source.labels]
-    exported = np.isin(named, named[[key[1] is not None for key in keys]])
-    return np.where(~exported & ((sizes > _MOST) | (sizes == class_sizes)), alone, named)
+    """Clusters of the files of one photo."""
+    files = [_parsed(str(path), label) for path, label in zip(source.ids, source.labels.tolist(), strict=True)]
+    of_photo = Counter(name for name, _ in files)
+    in_folder = Counter((name.label, name.folder) for name, _ in files)
+
+    def is_series(name: _Name) -> bool:
+        """black_rot_1 to black_rot_40 are different photos."""
+        return of_photo[name] > min(_MOST, in_folder[name.label, name.folder] / 2)
+
+    copied = {name for name, mark in files if mark is _EXPORTED or (mark and not is_series(name))}
+    within = clusters.numbered(name if name in copied else row for row, (name, _) in enumerate(files))
+    # Plain numbers often start again in each split, so only an export's names count across splits.
+    across = (_in_any_split(name) if mark is _EXPORTED else row for row, (name, mark) in enumerate(files))
+    return clusters.joined(within, clusters.numbered(across))

@@ -11,14 +11,14 @@ from augsearch.data.signatures import EXACT, LENGTH, PART_STARTS, Signatures
 
 # An image's radius, by its distance to other pictures of the set. A handwritten 1 has close neighbours, and a photo
 # has none. `scripts/benchmark copies` measures what a change to these does.
-_SPACINGS, _RADII = (0.0, 0.4, 0.75), (0.002, 0.022, 0.15)
+_SPACINGS, _RADII = (0.0, 0.4, 0.75), (0.002, 0.03, 0.15)
 _NEIGHBOUR = 3  # the spacing is the distance to this one, counted from 0, since the nearest may be a copy
 _ALIKE = 0.05  # pictures of the sample that are closer than this count once
-_CROWD = 12
+_CROWD = 12  # look-alikes in the sample
 _LEAST_SIDE = 8  # smaller images come close by chance
 
 _HUES_AGREE = 0.7  # the cosine of 45 degrees
-_MOST_EVEN_DISTANCE = 0.075
+_MOST_EVEN_DISTANCE = 0.075  # the even part is a quarter of a code, so it may take half of the widest radius
 _TILE = 1024
 _UNIT = 2 * LENGTH**2  # the squared difference of two unrelated codes
 
@@ -73,15 +73,15 @@ def pairs(a: Signatures, b: Signatures | None = None) -> Iterator[tuple[np.ndarr
     left, right = _even_factors(a)[0], _even_factors(b)[1]
     limits = np.ceil(_UNIT * np.minimum(a.radii, _MOST_EVEN_DISTANCE))[:, None]
     for top in range(0, len(a), _TILE):
-        for side in range(top if within else 0, len(b), _TILE):
+        for start in range(top if within else 0, len(b), _TILE):
             # No mirror changes the even part, so one small product rules out nearly every pair.
-            possible = left[top : top + _TILE] @ right[side : side + _TILE].T <= limits[top : top + _TILE]
-            if within and side == top:
+            possible = left[top : top + _TILE] @ right[start : start + _TILE].T <= limits[top : top + _TILE]
+            if within and start == top:
                 possible = np.triu(possible, 1)
             rows, columns = np.flatnonzero(possible.any(1)), np.flatnonzero(possible.any(0))
-            found = np.nonzero(possible[rows][:, columns] & _matches(a[top + rows], b[side + columns]))
+            found = np.nonzero(possible[rows][:, columns] & _matches(a[top + rows], b[start + columns]))
             if len(found[0]):
-                yield top + rows[found[0]], side + columns[found[1]]
+                yield top + rows[found[0]], start + columns[found[1]]
 
 
 def partners(a: Signatures, b: Signatures) -> np.ndarray:

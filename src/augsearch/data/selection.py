@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
-from augsearch.data.copies import MOST_COMPARED, Copies
+from augsearch.data.copies import Copies
 from augsearch.data.dataset import StoredSplits
 from augsearch.data.decoded import Decoded
 from augsearch.data.seen import Seen
@@ -13,6 +13,8 @@ from augsearch.data.source import TRAIN, Source, some
 from augsearch.data.splits import SMALL, Drawn, Splitter
 from augsearch.data.survey import Survey
 from augsearch.errors import InputError
+
+_MOST_COMPARED = 15_000  # each with each, which takes time in the square of their number
 
 
 class Selection(NamedTuple):
@@ -25,7 +27,14 @@ def _worth_reading_whole(source: Source, copies: Copies) -> bool:
     """Copies that are known before the draw stay together. Those found during it can only be dropped."""
     count = len(source.ids)
     own_splits = bool((source.parts != TRAIN).any())
-    return count <= SMALL or (count <= MOST_COMPARED and (own_splits or copies.in_sample()))
+    return count <= SMALL or (count <= _MOST_COMPARED and (own_splits or copies.in_sample()))
+
+
+def _compare_within_splits(copies: Copies, drawn: Drawn) -> None:
+    """The verdict needs the test set's groups. Those of the other splits only go into notes."""
+    copies.compare(drawn.test)
+    for split in (drawn.val, np.union1d(drawn.train, drawn.final_train)):
+        copies.compare(split[:_MOST_COMPARED])
 
 
 def draw(
@@ -44,8 +53,7 @@ def draw(
     finally:  # unreadable files are the likelier cause of too few images
         decoded.require_readable()
     if not whole:
-        for split in (drawn.test, drawn.val, np.union1d(drawn.train, drawn.final_train)):
-            copies.compare(split)
+        _compare_within_splits(copies, drawn)
     return Selection(drawn, copies.units(), copies.notes(drawn.everything))
 
 
@@ -62,7 +70,7 @@ def restore(source: Source, settings: DataSettings, survey: Survey, stored: Stor
     drawn = _indices(source, stored)
     copies = Copies(source, survey, settings.near_copies)
     test, searched = survey.add(drawn.test), survey.add(drawn.searched)
-    copies.compare(np.concatenate([test, searched]))
+    copies.compare(np.concatenate([test, searched[:_MOST_COMPARED]]))
     units = copies.units()
     leaked = test[(copies.originals(test, searched) >= 0) | np.isin(units[test], units[searched])]
     notes = []

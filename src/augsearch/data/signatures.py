@@ -59,8 +59,16 @@ def _cosines(side: int) -> np.ndarray:
     return waves.astype(np.float32)
 
 
+def _grey(images: np.ndarray) -> np.ndarray:
+    """Luma where there are three channels, since lossy formats keep that best."""
+    if images.shape[1] != 3:
+        return images.sum(1, dtype=np.float32)
+    red, green, blue = images.astype(np.float32).swapaxes(0, 1)
+    return 0.299 * red + 0.587 * green + 0.114 * blue
+
+
 def _codes(images: np.ndarray) -> np.ndarray:
-    grey = images.sum(1, dtype=np.float32)
+    grey = _grey(images)
     grey -= grey.min((1, 2), keepdims=True)
     spectra = _cosines(grey.shape[1]) @ grey @ _cosines(grey.shape[2]).T
     # Photos of one kind share their few strong, low frequencies. The weights and the root let the others count.

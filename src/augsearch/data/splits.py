@@ -96,7 +96,16 @@ class Splitter:
     def _with_companions(self, indices: np.ndarray, pool: np.ndarray) -> np.ndarray:
         return pool[np.isin(self._units[pool], self._units[indices])]
 
-    def _hold_out(self, part: int, asked: int | None, default: int, spare: int, seen: Seen | None = None) -> np.ndarray:
+    def _hold_out(
+        self,
+        part: int,
+        asked: int | None,
+        default: int,
+        spare: int,
+        *,
+        seen: Seen | None = None,
+        round_down: bool = False,
+    ) -> np.ndarray:
         carved = not len(self._pools[part])
         origin = TRAIN if carved else part
         pool = self._pools[origin]
@@ -104,11 +113,9 @@ class Splitter:
             default, spare = SMALL if self._small else _MOST[part], 0
         ordered = self._ordered(pool, part, spare)
         self._check_size(ordered, asked, f"data.{PART_NAMES[part]}_size")
-        # Validation must not take what the training size needs.
-        round_down = carved and part == VAL and self._settings.train_size is not None
 
         def prefix(indices: np.ndarray) -> np.ndarray:
-            return self._prefix(indices, asked, default, round_down)
+            return self._prefix(indices, asked, default, round_down and carved)
 
         if seen is not None:
             ordered = self._unseen(ordered, pool, prefix, seen)
@@ -166,13 +173,15 @@ class Splitter:
         carved = [part for part in (VAL, TEST) if not len(pools[part])]
         self._check_classes(1 + len(carved))
         default = min(len(pools[TRAIN]) // 5, _MOST[TEST])
-        test = self._hold_out(TEST, settings.test_size, default, len(carved), seen)
+        test = self._hold_out(TEST, settings.test_size, default, len(carved), seen=seen)
 
         left = len(pools[TRAIN])
         spare = left - max(settings.train_size or 0, final_size or 0)
         default = spare if settings.train_size else min(spare, left // (4 if TEST in carved else 5))
         default = max(default, left // 10)  # beyond that, it is the training size that is too large
-        val = self._hold_out(VAL, settings.val_size, default if self._small else min(default, _MOST[VAL]), 1)
+        default = default if self._small else min(default, _MOST[VAL])
+        # Rounded down where training has a size, which must still be left for it.
+        val = self._hold_out(VAL, settings.val_size, default, 1, round_down=spare < left)
 
         train, final = self._training(final_size)
         if min(len(train), len(val), len(test)) < 2:
