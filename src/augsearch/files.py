@@ -10,6 +10,8 @@ from typing import IO, Any
 
 import platformdirs
 
+from augsearch.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
@@ -35,7 +37,15 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def cache_folder(name: str) -> Path:
+@contextmanager
+def cache_folder(name: str) -> Iterator[Path]:
+    """A folder in the cache. An OSError within the block is put down to the cache."""
     folder = Path(os.environ.get("AUGSEARCH_CACHE") or platformdirs.user_cache_dir("augsearch")) / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield folder
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the cache in {folder.parent}: {error.strerror or error}. "
+            "Set AUGSEARCH_CACHE to a folder that you can write to, with room to spare."
+        ) from None

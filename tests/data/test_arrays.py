@@ -2,20 +2,20 @@ import gzip
 import shutil
 import struct
 import threading
+import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
 import torch
-from loading import loaded, sizes
+from loading import data_settings, loaded, sizes
 from pictures import blobs, write_folder
 from torch.utils.data import Subset, TensorDataset
 from torchvision import datasets
 from torchvision.transforms import v2
 
 from augsearch import InputError
-from augsearch.config.schema.data import DataSettings
 from augsearch.data.load import load
 from augsearch.data.readers import objects
 from augsearch.data.source import TEST, TRAIN
@@ -125,6 +125,35 @@ def test_a_public_set_is_downloaded_once_and_offline_says_so(tmp_path, monkeypat
     assert sizes(loaded("mnist")) == [36, 9, 15]
 
 
+def test_an_interrupted_eurosat_download_is_not_taken_for_the_whole_set(tmp_path, monkeypatch, mirror_url):
+    from torchvision.datasets import utils
+
+    monkeypatch.setenv("AUGSEARCH_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "mirror").mkdir()
+    with zipfile.ZipFile(tmp_path / "mirror" / "EuroSAT.zip", "w") as packed:
+        for path in sorted(write_folder(tmp_path / "2750").rglob("*.png")):
+            packed.write(path, path.relative_to(tmp_path).with_suffix(".jpg"))
+
+    def from_mirror(url, download_root, md5):
+        utils.download_and_extract_archive(mirror_url + "EuroSAT.zip", download_root)
+
+    def interrupted(archive, folder):
+        for name in archive.namelist()[:45]:
+            archive.extract(name, folder)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(datasets.eurosat, "download_and_extract_archive", from_mirror)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(zipfile.ZipFile, "extractall", interrupted)
+        loaded("eurosat")
+    assert sum(sizes(loaded("eurosat"))) == 60
+    root = tmp_path / "cache" / "downloads" / "eurosat"
+    shutil.rmtree(root / "eurosat" / "2750" / "cat")
+    with pytest.raises(InputError, match="partly unpacked"):
+        loaded("eurosat", root)
+    assert sum(sizes(loaded("eurosat"))) == 60
+
+
 def test_the_other_public_sets_as_torchvision_stores_them(tmp_path, monkeypatch):
     import pickle
 
@@ -151,7 +180,7 @@ def test_the_other_public_sets_as_torchvision_stores_them(tmp_path, monkeypatch)
 
 def from_datasets(train, test=None):
     given = {TRAIN: train} | ({TEST: test} if test else {})
-    return load(objects.read(given, DataSettings()), DataSettings())
+    return load(objects.read(given, data_settings()), data_settings())
 
 
 def test_datasets_of_pil_images_tensors_and_subsets(tmp_path):

@@ -1,72 +1,125 @@
 """One image file to an array."""
 
-import sys
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from augsearch.data.arrays import resized
+from augsearch.data.formats.base import Stored
+from augsearch.data.formats.dicom import Dicom
+from augsearch.data.formats.pictures import picture
 from augsearch.data.source import Size
 from augsearch.errors import InputError
 
 SUFFIXES = frozenset(
-    (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm")
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".avif", ".ppm", ".pgm"}
+    | {".tif", ".tiff", ".dcm", ".dicom"}
 )
-# Pillow goes by content, and would otherwise hand a disguised PostScript file to Ghostscript.
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def opened(path: Path, max_pixels: int) -> Image.Image:
+class Options(NamedTuple):
+    max_pixels: int
+    channels: str | None = None  # which axis of a TIFF stack holds them
+    keep_alpha: bool = False  # as a channel like the others
+
+
+def is_image(name: str) -> bool:
+    _, dot, suffix = name.rpartition(".")
+    return (dot + suffix).lower() in SUFFIXES
+
+
+@contextmanager
+def own_limit() -> Iterator[None]:
+    """data.max_pixels takes the place of Pillow's limit, and the decoders' warnings about odd files are noise."""
+    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    loggers = {logger: logger.level for logger in map(logging.getLogger, ("tifffile", "pydicom", "imagecodecs"))}
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
+        for logger, level in loggers.items():
+            logger.setLevel(level)
+
+
+def _stored(file: IO[bytes], channels: str | None) -> Stored:
+    start = file.read(132)
+    file.seek(0)
+    if start[128:] == b"DICM":  # first, since the bytes before it may be a TIFF header
+        return Dicom(file)
+    if start.startswith(_TIFF_STARTS):
+        from augsearch.data.formats.tiff import tiff
+
+        return tiff(file, channels)
+    return picture(file)
+
+
+@contextmanager
+def opened(path: Path, options: Options) -> Iterator[Stored]:
     """Reads the header alone."""
-    image = Image.open(path, formats=_FORMATS)
-    if image.width * image.height > max_pixels:
-        image.close()
-        raise InputError(
-            f"{path} has {image.width}x{image.height} pixels, above the limit of {max_pixels:,}. "
-            "Shrink it, or raise data.max_pixels."
-        )
-    return image
+    with path.open("rb") as file:
+        stored = _stored(file, options.channels)
+        channels, height, width = stored.shape
+        if height * width * max(channels, 4) > options.max_pixels * 4:  # every four channels count as an image
+            planes = f" in each of {channels} planes" if channels > 4 else ""
+            raise InputError(
+                f"{path} has {width}x{height} pixels{planes}, above the limit of {options.max_pixels:,}. "
+                "Shrink it, or raise data.max_pixels."
+            )
+        yield stored
+
+
+def as_array(image: Image.Image | np.ndarray) -> np.ndarray:
+    """(C, H, W), with every channel as it is."""
+    return image if isinstance(image, np.ndarray) else np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
 
 def planes(image: Image.Image, size: Size) -> np.ndarray:
     """(C, *size), with one channel for grey: uint8, or float32 in the units of a deeper image."""
     if image.mode.startswith(("I", "F")):
-        return resized(np.asarray(image)[None], size)
+        return resized(as_array(image), size)
     if image.has_transparency_data:
         image = image.convert("RGBA")
         if image.getchannel("A").getextrema()[0] == 0:  # a cut-out, whose hidden colours are arbitrary
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     if image.mode not in ("L", "RGB"):
         image = image.convert("RGB")
-    pixels = np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR, reducing_gap=3))
-    return pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
+    return as_array(image.resize(size[::-1], Image.Resampling.BILINEAR, reducing_gap=3))
 
 
-def _raw_mode(arguments: object) -> str:
-    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
+def _as_picture(image: np.ndarray, premultiplied: bool) -> Image.Image:
+    """So that 8-bit grey and colour come out the same from every format."""
+    mode = ("L", "LA", "RGB", "RGBA")[len(image) - 1]
+    stored_mode = mode.replace("A", "a") if premultiplied else mode
+    result = Image.frombytes(stored_mode, image.shape[:0:-1], image.transpose(1, 2, 0).tobytes())
+    return result if stored_mode == mode else result.convert(mode)
 
 
-def _sixteen_bit_colour(path: Path, high: Image.Image, max_pixels: int) -> np.ndarray:
-    """Pillow keeps only each sample's high byte, which leaves 12-bit data 16 levels.
-    Decoding again with the byte order reversed gives the low one."""
-    with opened(path, max_pixels) as low:
-        for index, tile in enumerate(low.tile):  # type: ignore[attr-defined]
-            mode = _raw_mode(tile.args)
-            little = mode.endswith("L") or (mode.endswith("N") and sys.byteorder == "little")
-            mode = mode[:-1] + ("B" if little else "L")
-            arguments = (mode, *tile.args[1:]) if isinstance(tile.args, tuple) else mode
-            low.tile[index] = tile._replace(args=arguments)  # type: ignore[attr-defined]
-        upper, lower = (np.asarray(ImageOps.exif_transpose(half))[..., :3] for half in (high, low))
-    return (upper * np.float32(256) + lower).transpose(2, 0, 1)
+def _without_alpha(image: np.ndarray) -> np.ndarray:
+    """A deep cut-out gets its own brightest value as background, since white is not known before the scale is."""
+    colours, visible = image[:-1], image[-1] > 0
+    if visible.all() or not visible.any():
+        return colours
+    return np.where(visible, colours, colours[:, visible].max())
 
 
-def decode(path: Path, size: Size, max_pixels: int) -> tuple[np.ndarray, bool]:
+def decode(path: Path, size: Size, options: Options) -> tuple[np.ndarray, bool]:
     """The image upright and resized, and whether the file holds floats."""
-    with opened(path, max_pixels) as image:
-        tiles = image.tile  # type: ignore[attr-defined]
-        if tiles and _raw_mode(tiles[0].args)[:-1] in ("RGB;16", "RGBA;16"):
-            return resized(_sixteen_bit_colour(path, image, max_pixels), size), False
-        image.draft(None, (max(size),) * 2)  # a JPEG can be decoded at down to an eighth of its size
-        ImageOps.exif_transpose(image, in_place=True)
-        return planes(image, size), image.mode == "F"
+    with opened(path, options) as stored:
+        image = stored.pixels(max(size))
+        if stored.alpha and options.keep_alpha:
+            return resized(as_array(image), size), stored.floats
+        if isinstance(image, Image.Image):
+            return planes(image, size), stored.floats
+    if image.dtype == np.uint8 and (stored.alpha or len(image) in (1, 3)):
+        return planes(_as_picture(image, stored.premultiplied), size), False
+    return resized(_without_alpha(image) if stored.alpha else image, size), stored.floats

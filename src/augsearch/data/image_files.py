@@ -2,59 +2,40 @@
 
 import hashlib
 import json
-import warnings
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 from PIL import Image
 
+from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
-from augsearch.data.decode import decode, opened
+from augsearch.data.decode import decode, own_limit
 from augsearch.data.source import Size, spread
+from augsearch.data.survey import survey
 from augsearch.errors import InputError
 from augsearch.files import cache_folder, replacing, write_json
 
 CACHE_BYTES = 20 * 2**30  # beyond this, the entries used longest ago go
-_CACHE_FORMAT = 1
-
-
-@contextmanager
-def _own_limit() -> Iterator[None]:
-    """data.max_pixels takes the place of Pillow's limit, and its warnings about odd files are noise."""
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit
+_CACHE_FORMAT = 2
 
 
 class FilePixels:
-    def __init__(self, root: Path, names: list[str], max_pixels: int) -> None:
-        self._root, self._names, self._max_pixels = root, names, max_pixels
+    def __init__(self, root: Path, names: list[str], settings: DataSettings) -> None:
+        self._root, self._names = root, names
         self.floats = False
+        with own_limit():
+            self.survey = survey([self._path(index) for index in spread(len(names))], settings)
 
     def _path(self, index: int) -> Path:
         return self._root / self._names[index]
 
     def shapes(self) -> list[tuple[int, int, int]]:
-        shapes = []
-        with _own_limit():
-            for index in spread(len(self._names)):
-                try:
-                    with opened(self._path(index), self._max_pixels) as image:
-                        turned = image.getexif().get(0x0112, 1) in (5, 6, 7, 8)  # the EXIF orientation
-                        shapes.append((3, *(image.size if turned else image.size[::-1])))
-                except InputError:
-                    raise
-                except Exception:  # `read` reports it
-                    continue
-        return shapes
+        return self.survey.shapes
 
     def identities(self) -> Sequence[Hashable]:
         """Only files of equal length are opened, and only those that also end alike are read whole."""
@@ -80,11 +61,11 @@ class FilePixels:
 
     def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
         files = [(self._names[index], *self._stamp(index)) for index in indices]
-        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), size, self._max_pixels, files])
-        folder = cache_folder("images")
-        entry = folder / hashlib.sha256(key.encode()).hexdigest()
-        listing, content = entry.with_suffix(".json"), entry.with_suffix(".bin")
-        with FileLock(folder / "lock"):  # parallel jobs decode once, and all the cores are in use anyway
+        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), size, self.survey.options, files])
+        name = hashlib.sha256(key.encode()).hexdigest()
+        # Parallel jobs decode once, and all the cores are in use anyway.
+        with cache_folder("images") as folder, FileLock(folder / "lock"):
+            listing, content = folder / f"{name}.json", folder / f"{name}.bin"
             if not (listing.exists() and content.exists()):
                 self._fill(listing, content, indices, size)
                 _prune(folder, keep=content)
@@ -100,17 +81,17 @@ class FilePixels:
     def _fill(self, listing: Path, content: Path, indices: np.ndarray, size: Size) -> None:
         def attempt(index: int) -> tuple[np.ndarray, bool] | str:
             try:
-                return decode(self._path(index), size, self._max_pixels)
+                return decode(self._path(index), size, self.survey.options)
             except (InputError, MemoryError):
                 raise
             except Image.UnidentifiedImageError:
                 return "not an image in a supported format"
             except Exception as error:  # decoders raise many types for a damaged file
-                return getattr(error, "strerror", None) or str(error)
+                return getattr(error, "strerror", None) or " ".join(str(error).split())
 
         images: list[object] = []
         floats = False
-        with _own_limit(), replacing(content) as file, ThreadPoolExecutor(usable_cores()) as pool:
+        with own_limit(), replacing(content) as file, ThreadPoolExecutor(usable_cores()) as pool:
             file.write(bytes(8))  # an empty file cannot be mapped
             for outcome in pool.map(attempt, indices):
                 if isinstance(outcome, str):

@@ -15,6 +15,7 @@ PART_NAMES = ("train", "val", "test")
 PARTS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST} | dict.fromkeys(
     ("val", "valid", "validation"), VAL
 )
+SEGMENTATION = "That is segmentation data, and a search needs one class for each image."
 
 
 class Pixels(Protocol):

@@ -1,39 +1,43 @@
-"""Class folders, with or without train, val and test folders around them."""
+"""Class folders, with or without train, val and test folders around or inside them."""
 
-import os
 import unicodedata
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
-from augsearch.data.decode import SUFFIXES
+from augsearch.data.decode import Options, is_image
 from augsearch.data.image_files import FilePixels
-from augsearch.data.source import PARTS, TRAIN, Source, encode, some
+from augsearch.data.readers import folder_groups, folder_layout, folder_masks
+from augsearch.data.readers.folder_layout import Place
+from augsearch.data.readers.names import part_of
+from augsearch.data.readers.walk import Route, walk
+from augsearch.data.source import SEGMENTATION, Source, encode, some
 from augsearch.errors import InputError
 
-MAX_DEPTH = 32
-_LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin")
 
+class _Images:
+    """The images that are still in use, by folder, and those left out, by reason."""
 
-def _walk(folder: Path, above: tuple[Path, ...], route: tuple[str, ...], found: list[tuple[str, ...]]) -> None:
-    """Collects each file's route below the root. Links are followed, but not in circles."""
-    if (real := folder.resolve()) in above:
-        return
-    if len(route) > MAX_DEPTH:
-        raise InputError(f"{folder} is nested more than {MAX_DEPTH} folders deep. Flatten it.")
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name.lower() in _LITTER:
-                continue
-            if entry.is_dir():
-                _walk(folder / entry.name, (*above, real), (*route, entry.name), found)
+    def __init__(self, root: Path) -> None:
+        self.names: dict[Route, list[str]] = defaultdict(list)
+        self.skipped: dict[str, list[str]] = defaultdict(list)
+        for route in walk(root):
+            if is_image(route[-1]):
+                self.names[route[:-1]].append(route[-1])
             else:
-                found.append((*route, entry.name))
+                self.skipped["not an image type that is read"].append("/".join(route))
 
+    def skip(self, folder: Route, why: str, names: set[str] | None = None) -> None:
+        """Those names, or else the whole folder."""
+        every = self.names.pop(folder)
+        self.skipped[why] += ["/".join((*folder, name)) for name in names or every]
+        if names:
+            self.names[folder] = [name for name in every if name not in names]
 
-def _is_image(route: tuple[str, ...]) -> bool:
-    return "." + route[-1].rpartition(".")[2].lower() in SUFFIXES
+    def notes(self) -> list[str]:
+        return [f"Skipped {len(paths)} ({why}): {some(sorted(paths))}" for why, paths in self.skipped.items()]
 
 
 def _class_names(found: set[tuple[int, str]]) -> dict[str, str]:
@@ -45,49 +49,90 @@ def _class_names(found: set[tuple[int, str]]) -> dict[str, str]:
     return {name: spellings.setdefault(plain[name].casefold(), plain[name]) for _, name in sorted(found)}
 
 
+def _skip_masks(root: Path, images: _Images, places: dict[Route, Place], settings: DataSettings) -> None:
+    """Masks inside a class are left out. Masks in the place of a class make it segmentation data."""
+    used = {folder: images.names[folder] for folder in places}
+    pairs = folder_masks.Finder(root, used, Options(settings.max_pixels, settings.channels)).folders()
+    for folder, place in places.items():
+        found = next((folder[:depth] for depth in range(len(folder) + 1) if folder[:depth] in pairs), None)
+        if found and len(found) > place.depth:
+            images.skip(folder, "masks")
+        elif found and not settings.layout:
+            raise InputError(
+                f"In {root}, {'/'.join(found)} holds masks of the images in {'/'.join(pairs[found])}. {SEGMENTATION} "
+                f"If they are classes after all, set data.layout={'classes' if place.depth == 1 else 'splits'}."
+            )
+        elif beside := folder_masks.beside_images(images.names[folder]):
+            images.skip(folder, "masks", beside)
+
+
+def _no_classes(root: Path, images: _Images, state: str) -> InputError:
+    if beside := images.skipped.get("masks") or folder_masks.beside_images(images.names.get((), [])):
+        return InputError(f"{root} holds masks beside their images, such as {min(beside)}. {SEGMENTATION}")
+    others = images.skipped.get("not an image type that is read", [])
+    tables = sorted(name for name in others if name.lower().endswith((".csv", ".tsv")))
+    advice = f" If {tables[0]} holds the labels, use data=csv data.path={root / tables[0]}." if tables else ""
+    return InputError(f"{root} {state}.{advice}")
+
+
+def _places(root: Path, images: _Images, settings: DataSettings) -> dict[Route, Place]:
+    """Of the folders in use, with one spelling for each class."""
+    counts = {folder: len(names) for folder, names in sorted(images.names.items()) if folder}
+    if not counts:
+        state = (
+            "has images but no class folders" if images.names else "holds no images" if images.skipped else "is empty"
+        )
+        raise _no_classes(root, images, f"{state}. Put each class's images in a folder of its own inside it")
+    places = folder_layout.places(root, counts, settings.layout)
+    _skip_masks(root, images, places, settings)
+    if not settings.layout and all(part_of(place.label) is not None for place in places.values()):
+        raise _no_classes(root, images, "has split folders that hold no class folders. Sort the images")
+    unlabelled = folder_layout.unlabelled(places) if settings.layout != "classes" else set()
+    for folder in list(images.names):
+        if folder not in places:
+            images.skip(folder, "outside any class folder")
+        elif folder in unlabelled:
+            images.skip(folder, "no label")
+    places = {folder: places[folder] for folder in images.names}
+    names = _class_names({(place.part, place.label) for place in places.values()})
+    if len(set(names.values())) < 2:
+        raise _no_classes(root, images, _too_few(root, places))
+    return {folder: place._replace(label=names[place.label]) for folder, place in places.items()}
+
+
+def _too_few(root: Path, places: dict[Route, Place]) -> str:
+    if not places:
+        return "holds no labelled images. Put each class's images in a folder of its own inside it"
+    folder = max(places, key=len)
+    place = places[folder]
+    inner = root.joinpath(*folder[: place.depth])
+    advice = f"point data.path at {inner}" if len(folder) > place.depth else "add a folder for another"
+    return f"cannot be searched. Only one class was found, '{place.label}'. A search needs two or more: {advice}"
+
+
 def read(root: Path, settings: DataSettings) -> Source:
     if not root.is_dir():
         raise InputError(f"data=folder needs a folder, but {root} is a file. Try data=npz or data=csv.")
-    files: list[tuple[str, ...]] = []
-    _walk(root, (), (), files)
-    images = [route for route in files if _is_image(route)]
-    if not any(len(route) > 1 for route in images):
-        state = "has images but no class folders" if images else "is empty" if not files else "holds no images"
-        raise InputError(f"{root} {state}. Put each class's images in a folder of its own inside it.")
+    images = _Images(root)
+    places = _places(root, images, settings)
 
-    # `train` may be a class, as among vehicles. It is a split when it holds class folders.
-    splits = {route[0] for route in images if len(route) > 2 and route[0].lower() in PARTS}
-    if splits and TRAIN not in {PARTS[name.lower()] for name in splits}:
-        raise InputError(f"{root} has {some(sorted(splits))} but no train folder with class folders in it.")
-    if len({PARTS[name.lower()] for name in splits}) < len(splits):
-        raise InputError(f"{root} has two folders for one split: {some(sorted(splits))}. Keep one.")
-    if not splits and {route[0].lower() for route in images if len(route) > 1} <= PARTS.keys():
-        raise InputError(f"The split folders in {root} hold no class folders. Sort the images into some.")
-    depth = 1 if splits else 0
-    used = [route for route in images if len(route) > depth + 1 and (not splits or route[0] in splits)]
-    found = [(PARTS[route[0].lower()] if splits else TRAIN, route[depth]) for route in used]
-    names = _class_names(set(found))
-    if len(set(names.values())) == 1:
-        inner = root.joinpath(*used[0][: depth + 1])
-        advice = f"point data.path at {inner}" if len(used[0]) > depth + 2 else "add a folder for another"
-        raise InputError(f"Only one class was found, '{found[0][1]}'. A search needs two or more: {advice}.")
-
-    def order(index: int) -> tuple[object, ...]:
+    def order(route: Route) -> tuple[object, ...]:
         # Blind to letter case, suffix and the split folder's spelling, so that those cannot change a split.
-        inside = "/".join(used[index][depth + 1 :])
+        place = places[route[:-1]]
+        inside = "/".join(route[place.depth :])
         stem = unicodedata.normalize("NFC", inside.rpartition(".")[0]).casefold()
-        return found[index][0], names[found[index][1]], stem, inside
+        return place.part, place.label, stem, inside, route
 
-    ranked = sorted(range(len(used)), key=order)
-    ids = ["/".join(used[index]) for index in ranked]
-    skipped = {
-        "not an image type that is read": sorted("/".join(route) for route in files if not _is_image(route)),
-        "outside any class folder": sorted(map("/".join, set(images) - set(used))),
-    }
+    routes = sorted(((*folder, name) for folder, names in images.names.items() for name in names), key=order)
+    folders = [route[:-1] for route in routes]
+    ids = ["/".join(route) for route in routes]
+    groups, grouped = folder_groups.groups(root, places, folders, settings.subfolders)
+    pixels = FilePixels(root, ids, settings)
     return Source(
         ids,
-        *encode([names[found[index][1]] for index in ranked]),
-        FilePixels(root, ids, settings.max_pixels),
-        np.array([found[index][0] for index in ranked]),
-        notes=[f"Skipped {len(paths)} ({why}): {some(paths)}" for why, paths in skipped.items() if paths],
+        *encode([places[folder].label for folder in folders]),
+        pixels,
+        np.array([places[folder].part for folder in folders]),
+        groups,
+        images.notes() + grouped + pixels.survey.notes,
     )

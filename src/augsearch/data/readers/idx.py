@@ -11,6 +11,7 @@ import numpy as np
 
 from augsearch.config.schema.data import DataSettings
 from augsearch.data.arrays import from_arrays
+from augsearch.data.readers.unlabelled import without_unlabelled
 from augsearch.data.source import PARTS, TEST, TRAIN, Source, some
 from augsearch.errors import InputError
 
@@ -54,4 +55,4 @@ def read(folder: Path, settings: DataSettings) -> Source:
         raise InputError(f"Cannot tell which of {some(names)} in {folder} is the training set. Keep one set.")
     limit = settings.max_gigabytes
     pairs = {part: (_array(x, limit), _array(y, limit)) for part, (x, y) in sorted(found.items())}
-    return from_arrays(pairs, settings.channels)
+    return without_unlabelled(from_arrays(pairs, settings.channels), settings.missing_labels)

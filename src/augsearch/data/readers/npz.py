@@ -1,14 +1,20 @@
 """A NumPy archive, with plain, MedMNIST's or Keras's names for its arrays."""
 
+import dataclasses
+import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from augsearch.config.schema.data import DataSettings
+from augsearch.config.schema.data import Columns, DataSettings
 from augsearch.data.arrays import from_arrays
-from augsearch.data.source import PARTS, TRAIN, Source, some
+from augsearch.data.readers import column_roles, column_values
+from augsearch.data.readers.names import split_in
+from augsearch.data.readers.unlabelled import without_unlabelled
+from augsearch.data.source import PARTS, SEGMENTATION, TRAIN, Source, some
 from augsearch.errors import InputError
 
 _KEYS = [
@@ -17,30 +23,135 @@ _KEYS = [
     *((part, f"{name}_images", f"{name}_labels") for name, part in PARTS.items()),
     *((part, f"x_{name}", f"y_{name}") for name, part in PARTS.items()),
 ]
+_SPLIT_AFFIX = re.compile(f"^({'|'.join(PARTS)})_|_({'|'.join(PARTS)})$")
+_MOST_BYTES_PER_VALUE = 4096  # an array with more for each image is no column, and is not unpacked
+
+
+class _Archive:
+    def __init__(self, file: np.lib.npyio.NpzFile) -> None:
+        self._file = file
+        self.keys = {key.lower(): key for key in file.files}
+        members = file.zip.infolist() if file.zip else []
+        self._bytes = {member.filename.lower().removesuffix(".npy"): member.file_size for member in members}
+
+    def array(self, key: str) -> np.ndarray:
+        if key not in self.keys:
+            if masks := [name for name in self.keys if "mask" in name and "label" in key]:
+                raise InputError(f"the images have '{masks[0]}' but no '{key}'. {SEGMENTATION}")
+            advice = " Rename one, or set data.columns.label." if "label" in key or key[0] == "y" else ""
+            raise InputError(f"there is no '{key}' array among {some(self._file.files, 12)}.{advice}")
+        try:
+            return self._file[self.keys[key]]
+        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            pickled = "it holds Python objects, which are never unpickled. Save numbers or .astype(str)"
+            why = pickled if "allow_pickle" in str(error) else error
+            raise InputError(f"cannot read '{self.keys[key]}': {why}.") from None
+
+    def for_part(self, name: str, part: int) -> str | None:
+        """The key that holds `name` for one split, as `train_groups` or `groups_train`."""
+        found = (key for key in self.keys if _SPLIT_AFFIX.sub("", key) == name and split_in(key)[0] == part)
+        return next(found, None)
+
+    def column(self, keys: Sequence[str | None], lengths: list[int]) -> list[str] | None:
+        """Those arrays end to end, if each has one value for each image of its split."""
+        cells = []
+        for key, length in zip(keys, lengths, strict=True):
+            if key is None or self._bytes[key] > _MOST_BYTES_PER_VALUE * length:
+                return None
+            array = self.array(key)
+            if array.shape not in ((length,), (length, 1)):
+                return None
+            cells += array.ravel().astype(str).tolist()
+        return cells
+
+
+def _suggested_role(name: str) -> str | None:
+    part, rest = split_in(name)
+    if part is not None and rest in ("", "idx", "index", "indices", "ids", "is", "mask"):  # as `test_idx`
+        return "split"
+    return next((role for role in ("split", "group") if column_roles.named_for(role, [name])), None)
+
+
+def _columns(
+    archive: _Archive, names: dict[str, str], lengths: dict[int, int], wanted: Columns
+) -> dict[str, list[str]]:
+    """The other arrays that have a value for each image. One that looks like a split or groups must be such."""
+    cells = {}
+    for key, name in names.items():
+        keys = [archive.for_part(name, part) for part in lengths] if name != key or len(lengths) > 1 else [key]
+        role = _suggested_role(name)
+        needed = role and not getattr(wanted, role)
+        try:
+            column = archive.column(keys, list(lengths.values()))
+        except InputError:
+            if needed or name in (wanted.split, wanted.group):
+                raise
+            continue
+        if column:
+            cells[name] = column
+        elif needed:
+            raise InputError(
+                f"'{key}' looks like a {role}, but does not give every image one value. "
+                f"Make it do so, or set data.columns.{role}=none."
+            )
+    return cells
+
+
+def _image_keys(archive: _Archive, label: str | None) -> dict[int, tuple[str, str]]:
+    """The keys of each split's images and labels."""
+    present = sorted(names for names in _KEYS if names[1] in archive.keys) or _KEYS[:1]
+    found = {part: (images, labels) for part, images, labels in present}
+    if len(found) < len(present) or TRAIN not in found:
+        raise InputError(f"one set of training images is needed, but there are: {some([key[1] for key in present])}.")
+    for part, (images, _) in found.items() if label else ():
+        name = str(label).lower()
+        key = name if name in archive.keys and len(found) == 1 else archive.for_part(name, part)
+        if key is None:
+            raise InputError(f"data.columns.label={label} is not among {some(list(archive.keys), 12)}.")
+        found[part] = images, key
+    return found
+
+
+def _read(archive: _Archive, settings: DataSettings) -> Source:
+    wanted = settings.columns
+    keys = _image_keys(archive, wanted.label)
+    pairs = {part: (archive.array(images), archive.array(labels)) for part, (images, labels) in keys.items()}
+    source = from_arrays(pairs, settings.channels)
+    used = [key for pair in keys.values() for key in pair]
+    # Beside `train_images`, the arrays `train_groups` and `test_groups` make one column, `groups`.
+    by_split = _SPLIT_AFFIX.search(keys[TRAIN][0])
+    others = {key: _SPLIT_AFFIX.sub("", key) if by_split else key for key in archive.keys if key not in used}
+
+    cells = _columns(archive, others, {part: len(images) for part, (images, _) in pairs.items()}, wanted)
+    if wanted.split not in (None, "none") and len(keys) > 1:
+        raise InputError("the arrays' names give the splits, so data.columns.split cannot act. Remove it.")
+    chosen = column_roles.choose(cells, wanted, ("split", "group") if len(keys) == 1 else ("group",))
+    column_roles.require_no_other_group(cells, chosen, wanted, source.labels.astype(str).tolist())
+
+    def locate(row: int) -> str:
+        return f"image {source.ids[row]}"
+
+    if name := chosen.get("split"):
+        source = dataclasses.replace(source, parts=column_values.parts(name, cells[name], locate, bool(wanted.split)))
+    if name := chosen.get("group"):
+        source = dataclasses.replace(source, groups=column_values.groups(name, cells[name], source.parts, locate))
+    if others:
+        read = [key for key, name in others.items() if name in chosen.values()]
+        source.notes.append(column_roles.note("Arrays", used + read, [key for key in others if key not in read]))
+    return source
 
 
 def read(path: Path, settings: DataSettings) -> Source:
+    if settings.columns.path:
+        raise InputError("data.columns.path is for tables. Name an archive's images 'images' or 'x'.")
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a whole .npz file. Write one with numpy.savez.")
-    with np.load(path, allow_pickle=False) as archive:
-        gigabytes = sum(member.file_size for member in archive.zip.infolist()) / 1e9
+    with np.load(path, allow_pickle=False) as file:
+        gigabytes = sum(member.file_size for member in file.zip.infolist()) / 1e9
         if gigabytes > settings.max_gigabytes:
             raise InputError(f"{path} unpacks to {gigabytes:.3g} GB, above the limit. Raise data.max_gigabytes.")
-        keys = {key.lower(): key for key in archive.files}
-
-        def array(key: str) -> np.ndarray:
-            if key not in keys:
-                raise InputError(f"{path} has no '{key}' array. It has: {some(archive.files, 8)}.")
-            try:
-                return archive[keys[key]]
-            except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-                pickled = "it holds Python objects, which are never unpickled. Save numbers or .astype(str)"
-                why = pickled if "allow_pickle" in str(error) else error
-                raise InputError(f"Cannot read '{keys[key]}' in {path}: {why}.") from None
-
-        present = [names for names in _KEYS if names[1] in keys] or _KEYS[:1]
-        pairs = {part: (array(images), array(labels)) for part, images, labels in sorted(present)}
-    if len(pairs) < len(present) or TRAIN not in pairs:
-        found = some([images for _, images, _ in present])
-        raise InputError(f"{path} must hold one set of training images, but has: {found}.")
-    return from_arrays(pairs, settings.channels)
+        try:
+            source = _read(_Archive(file), settings)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    return without_unlabelled(source, settings.missing_labels)

@@ -9,8 +9,11 @@ from PIL import Image
 from torch.utils.data import Subset
 
 from augsearch.config.schema.data import DataSettings
+from augsearch.data import no_data
 from augsearch.data.arrays import channels_first, from_arrays, resized
 from augsearch.data.decode import planes
+from augsearch.data.readers.clipped import require_unclipped
+from augsearch.data.readers.unlabelled import without_unlabelled
 from augsearch.data.source import Size, Source, encode, flat_labels, part_ids, spread
 from augsearch.errors import InputError
 
@@ -63,6 +66,18 @@ def _labels(dataset: Any) -> np.ndarray:
     return flat_labels(labels)
 
 
+def _require_unnormalised(image: np.ndarray) -> None:
+    if image.min() >= -1e-3 and image.max() <= 1 + 1e-3:
+        return
+    values = image[~np.isin(image, no_data.values_in([image], most=4096))]
+    low, high = (values.min(), values.max()) if values.size else (0, 0)
+    if low < -1e-3 or (high > 1 + 1e-3 and (values != values.round()).any() and np.isfinite(high)):
+        raise InputError(
+            f"The Dataset's images span {low:.3g} to {high:.3g}, so they are already normalised. "
+            "Remove Normalize: the search takes PIL images, uint8, or floats from 0 to 1."
+        )
+
+
 class _DatasetPixels:
     def __init__(self, datasets: list[Any], channels: str | None) -> None:
         self._places = [(dataset, row) for dataset in datasets for row in range(len(dataset))]
@@ -76,12 +91,7 @@ class _DatasetPixels:
         array = channels_first(_numpy(image)[None], self._channels)[0]
         if array.dtype.kind == "f":
             self.floats = True
-            low, high = array.min(), array.max()
-            if low < -1e-3 or (high > 1 + 1e-3 and (array != array.round()).any() and np.isfinite(high)):
-                raise InputError(
-                    f"The Dataset's images span {low:.3g} to {high:.3g}, so they are already normalised. "
-                    "Remove Normalize: the search takes PIL images, uint8, or floats from 0 to 1."
-                )
+            _require_unnormalised(array)
         return array
 
     def shapes(self) -> list[tuple[int, int, int]]:
@@ -98,8 +108,7 @@ class _DatasetPixels:
         return [(resized(i, size) if isinstance(i, np.ndarray) else planes(i, size)).copy() for i in images]
 
 
-def read(given: dict[int, Any], settings: DataSettings) -> Source:
-    """`given` holds a Dataset or a pair of arrays for each of the user's splits."""
+def _read(given: dict[int, Any], settings: DataSettings) -> Source:
     arrays = [isinstance(value, tuple | list) and len(value) == 2 for value in given.values()]
     if all(arrays):
         return from_arrays({part: (_numpy(x), _numpy(y)) for part, (x, y) in given.items()}, settings.channels)
@@ -112,6 +121,9 @@ def read(given: dict[int, Any], settings: DataSettings) -> Source:
                 f"and all of one kind. Got {type(dataset).__name__}."
             )
     labels = [_labels(dataset) for dataset in datasets]
+    for dataset in datasets:
+        probes = [_numpy(_item(dataset, index)[0]) for index in spread(len(dataset), 8)]
+        require_unclipped(dataset, probes, settings.max_pixels)
     # Each ImageFolder numbers the classes that it has, so splits are matched by name where there are names.
     names = [_class_names(dataset) for dataset in datasets]
     named = all(
@@ -129,3 +141,8 @@ def read(given: dict[int, Any], settings: DataSettings) -> Source:
         encoded = encode(np.concatenate(labels))
     ids, parts = part_ids({part: len(dataset) for part, dataset in given.items()})
     return Source(ids, *encoded, _DatasetPixels(datasets, settings.channels), parts)
+
+
+def read(given: dict[int, Any], settings: DataSettings) -> Source:
+    """`given` holds a Dataset or a pair of arrays for each of the user's splits."""
+    return without_unlabelled(_read(given, settings), settings.missing_labels)

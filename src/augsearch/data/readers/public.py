@@ -1,9 +1,11 @@
 """The bundled digits, and public data sets that torchvision downloads once."""
 
 import dataclasses
+import errno
 import http.client
 import shutil
 import socket
+import zipfile
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -36,29 +38,50 @@ def _datasets(name: str, root: Path, download: bool) -> list[Any]:
     return [getattr(datasets, _CLASSES[name])(root, train, download=download) for train in (True, False)]
 
 
+def _partly_unpacked(root: Path) -> bool:
+    """torchvision checks the files of the other sets, but takes any EuroSAT folder for the whole."""
+    path = root / "eurosat" / "EuroSAT.zip"
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        packed = sum(name.endswith(".jpg") for name in archive.namelist())
+    return len(list(path.parent.glob("2750/*/*.jpg"))) < packed
+
+
+def _download(name: str, root: Path) -> None:
+    """The folder appears only once it is whole."""
+    draft, timeout = root.with_suffix(".draft"), socket.getdefaulttimeout()
+    for leftover in (draft, root):  # of an attempt that was interrupted
+        shutil.rmtree(leftover, ignore_errors=True)
+    draft.mkdir()
+    socket.setdefaulttimeout(30)
+    try:
+        _datasets(name, draft, download=True)
+    except (RuntimeError, OSError, http.client.HTTPException) as error:
+        shutil.rmtree(draft, ignore_errors=True)
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):  # the cache's fault, not the network's
+            raise
+        raise InputError(
+            f"Cannot download {name} ({str(error).strip().splitlines()[-1]}). If this machine is offline, "
+            "set data.path to a torchvision root that holds it, or use data=mnist_sample."
+        ) from None
+    finally:
+        socket.setdefaulttimeout(timeout)
+    draft.rename(root)
+
+
 def _downloaded(name: str) -> Path:
-    """The folder appears only once it is whole, and parallel jobs download once."""
-    root = cache_folder("downloads") / name
-    with FileLock(root.with_suffix(".lock")):
-        if not root.exists():
-            draft, timeout = root.with_suffix(".draft"), socket.getdefaulttimeout()
-            socket.setdefaulttimeout(30)
-            try:
-                _datasets(name, draft, download=True)
-            except (RuntimeError, OSError, http.client.HTTPException) as error:
-                shutil.rmtree(draft, ignore_errors=True)
-                raise InputError(
-                    f"Cannot download {name} ({str(error).strip().splitlines()[-1]}). If this machine is offline, "
-                    "set data.path to a torchvision root that holds it, or use data=mnist_sample."
-                ) from None
-            finally:
-                socket.setdefaulttimeout(timeout)
-            draft.rename(root)
+    with cache_folder("downloads") as downloads, FileLock(downloads / f"{name}.lock"):  # parallel jobs download once
+        root = downloads / name
+        if not root.exists() or _partly_unpacked(root):
+            _download(name, root)
     return root
 
 
 def read(settings: DataSettings) -> Source:
     root = Path(settings.path) if settings.path else _downloaded(settings.source)
+    if settings.source == "eurosat" and _partly_unpacked(root):
+        raise InputError(f"EuroSAT.zip in {root / 'eurosat'} is only partly unpacked. Unpack it again.")
     try:
         datasets = _datasets(settings.source, root, download=False)
     except RuntimeError:

@@ -1,120 +1,145 @@
-"""A CSV table of path and label, with optional split and group, as spreadsheets and people save it."""
+"""A CSV table of images and their labels, with optional split and group."""
 
-import csv
-import io
 import re
-import unicodedata
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from augsearch.config.schema.data import DataSettings
-from augsearch.data.decode import SUFFIXES
+from augsearch.config.schema.data import Columns, DataSettings
+from augsearch.data.decode import is_image
 from augsearch.data.image_files import FilePixels
-from augsearch.data.source import PARTS, TRAIN, Source, encode
-from augsearch.errors import InputError, unknown
+from augsearch.data.readers import column_roles, column_values, table_images, table_text
+from augsearch.data.readers.names import says_masks
+from augsearch.data.readers.table_text import Table
+from augsearch.data.readers.unlabelled import is_missing, labelled
+from augsearch.data.source import SEGMENTATION, TRAIN, Source, encode, some
+from augsearch.errors import InputError
 
-# In order of preference, without spaces, dashes and underscores.
-_HEADINGS = {
-    "path": ("path", "filepath", "imagepath", "filename", "file", "image", "imagename", "img"),
-    "label": ("label", "class", "classname", "category", "target", "labels"),
-    "split": ("split", "subset", "set", "partition"),
-    "group": ("group", "groupid", "patient", "patientid", "subject", "subjectid"),
-}
-_HEADER_WITHIN = 50  # rows; titles and notes may stand above it
-_MISSING = ("", "nan", "n/a", "#n/a", "null")
+_MULTI_LABEL = "Multi-label data is not supported."
 
 
-class _Row(NamedTuple):
-    line: int
-    path: str
-    label: str
-    split: str | None = None
-    group: str | None = None
+def _holds_files(cells: list[str]) -> bool:
+    return sum(map(is_image, cells)) > len(cells) / 2
 
 
-def _columns(cells: list[str]) -> dict[str, int]:
-    headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
-    columns = {}
-    for role, options in _HEADINGS.items():
-        if name := next((name for name in options if name in headings), None):
-            if headings.count(name) > 1:
-                raise InputError(f"two columns are named '{name}'. Remove one.")
-            columns[role] = headings.index(name)
-    return columns
+def _one_hot(table: Table, names: list[str]) -> list[str]:
+    """Labels from one 0/1 column for each class."""
+    marks = np.array([column_values.canonical(table.cells[name]) for name in names]).T == "1"
+    if (several := marks.sum(1) > 1).any():
+        raise InputError(
+            f"line {table.lines[several.argmax()]} marks several of {some(names)}. {_MULTI_LABEL} "
+            "To search for one of them, set data.columns.label."
+        )
+    return [names[row.argmax()] if row.any() else "" for row in marks]
 
 
-def _rows(text: str) -> list[_Row]:
-    """The separator is the one that yields a header, which is surer than counting characters."""
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        for _, header in zip(range(_HEADER_WITHIN), reader, strict=False):
-            columns = _columns(header)
-            if not {"path", "label"} <= columns.keys():
-                continue
-            rows = []
-            for cells in reader:
-                cells = [cell.strip() for cell in cells]
-                if any(cells[len(header) :]):
-                    raise InputError(
-                        f"line {reader.line_num} has more cells than the header. Quote each '{separator}'."
-                    )
-                values = {role: cells[at] if at < len(cells) else "" for role, at in columns.items()}
-                note = sum(map(bool, cells)) == 1 and Path(max(cells)).suffix.lower() not in SUFFIXES
-                repeated_header = values["path"].casefold() == header[columns["path"]].strip().casefold()
-                if any(values.values()) and not note and not repeated_header:
-                    rows.append(_Row(reader.line_num, **values))
-            return rows
-    raise InputError("no header row with 'path' and 'label' columns was found. Add one.")
+def _columns(table: Table, wanted: Columns) -> tuple[dict[str, str], list[str]]:
+    """The column of each role, and the labels."""
+    chosen = column_roles.choose(table.cells, wanted, ("path", "label", "split", "group"))
+    free = [name for name, cells in table.cells.items() if name not in chosen.values() and any(cells)]
+    files = [name for name in free if _holds_files(table.cells[name])]
+    # Paths under any heading are surer than an `id` that may only number the rows.
+    if not wanted.path and not ("path" in chosen and _holds_files(table.cells[chosen["path"]])):
+        pictures = [name for name in files if not says_masks(name)]
+        if len(pictures) == 1 or ("path" not in chosen and "label" in chosen and len(free) == 1):
+            chosen["path"] = (pictures or free)[0]
+            free.remove(chosen["path"])
+    masks = [name for name in free if name in files or column_roles.plain(name) in ("encodedpixels", "rle", "mask")]
+    if "label" in chosen:
+        masks = [chosen["label"]] * _holds_files(table.cells[chosen["label"]])
+    if masks and "path" in chosen:
+        raise InputError(f"'{masks[0]}' holds a mask for each image. {SEGMENTATION}")
+
+    if "path" in chosen and "label" not in chosen:
+        flags = [name for name in free if set(column_values.canonical(table.cells[name])) <= {"0", "1"}]
+        if len(free) == 1 and len(table.cells) == 2:
+            chosen["label"] = free[0]
+        elif len(flags) > 1 and flags == free:
+            return chosen | {f"class {number}": name for number, name in enumerate(flags)}, _one_hot(table, flags)
+    if lacking := [role for role in ("path", "label") if role not in chosen]:
+        keys = " and ".join(f"data.columns.{role}" for role in lacking)
+        raise InputError(f"no {' or '.join(lacking)} column was found among {some(list(table.cells), 30)}. Set {keys}.")
+    return chosen, column_values.canonical(table.cells[chosen["label"]])
 
 
-def _canonical(values: list[str]) -> list[str]:
-    """One spelling for each value: `Cat` is `cat` and `1.0` is `1`. Single letters keep their case."""
-    spellings: dict[str, str] = {}
-    plain = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", " ".join(v.split()))) for v in values]
-    return [spellings.setdefault(value.casefold() if len(value) > 1 else value, value) for value in plain]
+def _paths(table: Table, name: str) -> list[str]:
+    if missing := set(filter(is_missing, set(table.cells[name]))):
+        lines = [line for line, cell in zip(table.lines, table.cells[name], strict=True) if cell in missing]
+        others = f", nor have lines {some(lines[1:])}" if lines[1:] else ""
+        raise InputError(f"line {lines[0]} has no path{others}. Fill it in or remove the row.")
+    return [cell.replace("\\", "/").removeprefix("./") for cell in table.cells[name]]
 
 
-def _checked(rows: list[_Row]) -> list[_Row]:
-    """Each image once, in order of path, so that the order of rows cannot change a split."""
-    if not rows:
-        raise InputError("there are no rows below the header.")
-    # A column that is there but was left blank throughout is not in use.
-    unused = {role: None for role in ("split", "group") if not any(getattr(row, role) for row in rows)}
-    labels = _canonical([row.label for row in rows])
+def _require_single_labels(labels: list[str], lines: list[int]) -> None:
     known = set(labels)
-    seen: dict[str, _Row] = {}
-    for row, label in zip(rows, labels, strict=True):
-        row = row._replace(path=row.path.replace("\\", "/").removeprefix("./"), label=label, **unused)  # type: ignore[arg-type]
-        for role, value in row._asdict().items():
-            if isinstance(value, str) and value.casefold() in _MISSING:
-                raise InputError(f"line {row.line} has no {role}. Fill it in or remove the row.")
-        if row.split is not None and row.split.casefold() not in PARTS:
-            raise InputError(f"line {row.line}: {unknown('split', row.split, PARTS)}")
+    for label in dict.fromkeys(labels):
         pieces = [piece.strip(" '\"[]") for piece in re.split(r"[;|,]", label)]
-        first = seen.setdefault(row.path, row)
-        if first.label != label or (len(pieces) > 1 and (known.issuperset(pieces) or label.startswith("["))):
-            raise InputError(f"line {row.line} gives {row.path} several labels. Multi-label data is not supported.")
-        if (first.split or "").casefold() != (row.split or "").casefold():
-            raise InputError(f"lines {first.line} and {row.line} put {row.path} in different splits.")
-    return sorted(seen.values(), key=lambda row: row.path.casefold())
+        if len(pieces) > 1 and (known.issuperset(pieces) or label.startswith("[")):
+            raise InputError(f"line {lines[labels.index(label)]} gives an image several labels. {_MULTI_LABEL}")
+
+
+def _each_once(files: list[str], lines: list[int], said: dict[str, list]) -> list[int]:
+    """The first row of each file, in order of path, so that the order of rows cannot change a split."""
+    firsts: dict[str, int] = {}
+    for row, file in enumerate(files):
+        first = firsts.setdefault(file, row)
+        for role in said if first != row else ():
+            if said[role][first] != said[role][row]:
+                advice = _MULTI_LABEL if role == "label" else "Give it one."
+                raise InputError(f"lines {lines[first]} and {lines[row]} give {file} different {role}s. {advice}")
+    return sorted(firsts.values(), key=lambda row: files[row].casefold())
+
+
+def _rows(table: Table, kept: np.ndarray) -> Table:
+    rows = np.flatnonzero(kept).tolist()
+    cells = {name: [own[row] for row in rows] for name, own in table.cells.items()}
+    return Table(cells, [table.lines[row] for row in rows], table.remarks)
+
+
+def _read(path: Path, settings: DataSettings) -> Source:
+    wanted = settings.columns
+    table = table_text.parse(path.read_text("utf-8-sig"), wanted)
+    chosen, labels = _columns(table, wanted)
+    used = [name if column_roles.plain(name) == role else f"{name} ({role})" for role, name in chosen.items()]
+    notes = [column_roles.note("Columns", used, [name for name in table.cells if name not in chosen.values()])]
+    if table.remarks:
+        notes.append(f"Skipped {len(table.remarks)} (remarks, not rows): line {some(table.remarks, 20)}")
+
+    def locate(row: int) -> str:
+        return f"line {table.lines[row]}"
+
+    paths = _paths(table, chosen["path"])
+    parts = np.full(len(paths), TRAIN)
+    if name := chosen.get("split"):
+        parts = column_values.parts(name, table.cells[name], locate, bool(wanted.split))
+    kept, skipped = labelled(labels, parts, settings.missing_labels, locate)
+    table, parts = _rows(table, kept), parts[kept]
+    paths, labels = list(compress(paths, kept)), list(compress(labels, kept))
+    _require_single_labels(labels, table.lines)
+    column_roles.require_no_other_group(table.cells, chosen, wanted, labels)
+    said: dict[str, list] = {"label": labels, "split": parts.tolist()}
+    if name := chosen.get("group"):
+        said["group"] = column_values.groups(name, table.cells[name], parts, locate).tolist()
+
+    root, files = table_images.locate(path, paths, said["split"], settings.images)
+    rows = _each_once(files, table.lines, said)
+    if repeats := [table.lines[row] for row in sorted(set(range(len(files))) - set(rows))]:
+        skipped.append(f"Skipped {len(repeats)} (repeated rows): line {some(repeats)}")
+    if files != paths:
+        folders = sorted({str(root / file.rpartition("/")[0]) for file in set(files) - set(paths)})
+        notes.append(f"Found the images in {some(folders)}")
+    ids = [files[row] for row in rows]
+    pixels = FilePixels(root, ids, settings)
+    groups = np.array(said["group"])[rows] if "group" in said else None
+    notes += skipped + pixels.survey.notes
+    return Source(ids, *encode([labels[row] for row in rows]), pixels, parts[rows], groups, notes)
 
 
 def read(path: Path, settings: DataSettings) -> Source:
     try:
-        rows = _checked(_rows(path.read_text("utf-8-sig")))
+        return _read(path, settings)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"In {path}, {error}") from None
-    parts = np.array([PARTS[row.split.casefold()] if row.split else TRAIN for row in rows])
-    groups = None
-    if rows[0].group is not None:
-        names, groups = encode(_canonical([row.group or "" for row in rows]))
-        homes, counts = np.unique(np.unique(groups * 3 + parts) // 3, return_counts=True)
-        if (counts > 1).any():
-            raise InputError(f"In {path}, group '{names[homes[counts.argmax()]]}' is in several splits. Give it one.")
-    ids = [row.path for row in rows]
-    pixels = FilePixels(path.parent, ids, settings.max_pixels)
-    return Source(ids, *encode([row.label for row in rows]), pixels, parts, groups)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,1 @@
+"""One class for each family of image formats. Making one reads the file's header alone."""

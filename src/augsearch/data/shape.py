@@ -1,0 +1,38 @@
+"""The one size that all images are brought to."""
+
+from collections import Counter
+
+import numpy as np
+
+from augsearch.data.source import Size
+
+LARGEST_DEFAULT_SIDE = 64
+_ALIKE = np.log(1.1)  # proportions that differ by less are the same to the eye
+_MOST = 0.75
+
+
+def _typical(sizes: list[Size]) -> Size | None:
+    """The shape of most images. None where a square serves as well, as for photos of all proportions."""
+    commonest, count = Counter(sizes).most_common(1)[0]
+    if count >= _MOST * len(sizes):
+        return commonest
+    ratios = np.log([width / height for height, width in sizes])
+    middle = np.median(ratios)
+    alike = np.mean(abs(ratios - middle) < _ALIKE) >= _MOST
+    if abs(middle) < (_ALIKE if alike else np.log(2)):
+        return None
+    height = round(np.median([height for height, _ in sizes]))
+    return height, round(height * np.exp(middle))
+
+
+def common_size(shapes: list[tuple[int, int, int]], side: int | None) -> Size:
+    """The typical shape, shrunk if large. Mixed shapes are squeezed into a square, so nothing is cropped away."""
+    if side or not shapes:
+        return (side or LARGEST_DEFAULT_SIDE,) * 2
+    sizes = [shape[1:] for shape in shapes]
+    if typical := _typical(sizes):
+        height, width = typical
+        shrink = min(1, LARGEST_DEFAULT_SIDE / (height * width) ** 0.5)
+        return max(4, round(height * shrink)), max(4, round(width * shrink))
+    side = int(np.median([max(size) for size in sizes]))
+    return (min(max(side, 4), LARGEST_DEFAULT_SIDE),) * 2
