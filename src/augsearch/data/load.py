@@ -6,27 +6,13 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
-from augsearch.data import levels
+from augsearch.data import coverage, levels
 from augsearch.data.arrays import digest
 from augsearch.data.dataset import Data, Split
-from augsearch.data.source import TEST, TRAIN, VAL, Size, Source, some
+from augsearch.data.shape import common_size
+from augsearch.data.source import TEST, TRAIN, VAL, Source, some
 from augsearch.data.splits import SMALL, Drawn, Splitter
 from augsearch.errors import InputError
-
-LARGEST_DEFAULT_SIDE = 64
-
-
-def _size(shapes: list[tuple[int, int, int]], side: int | None) -> Size:
-    """Images of one shape keep it, shrunk if large. Mixed shapes are squeezed into a square, losing nothing."""
-    if side:
-        return side, side
-    sizes = {shape[1:] for shape in shapes}
-    if len(sizes) != 1:
-        side = int(np.median([max(size) for size in sizes] or [LARGEST_DEFAULT_SIDE]))
-        return (min(max(side, 4), LARGEST_DEFAULT_SIDE),) * 2
-    height, width = sizes.pop()
-    shrink = min(1, LARGEST_DEFAULT_SIDE / (height * width) ** 0.5)
-    return max(4, round(height * shrink)), max(4, round(width * shrink))
 
 
 def _numbered(keys: Iterable[Hashable]) -> np.ndarray:
@@ -38,7 +24,7 @@ class _Loader:
     def __init__(self, source: Source, settings: DataSettings, side: int | None) -> None:
         self.source, self.settings, self.notes = source, settings, list(source.notes)
         shapes = source.pixels.shapes()
-        self.size = _size(shapes, settings.image_size or side)
+        self.size = common_size(shapes, settings.image_size or side)
         self.image_bytes = max((shape[0] for shape in shapes), default=3) * self.size[0] * self.size[1]
         self.images: dict[int, np.ndarray] = {}
 
@@ -90,8 +76,10 @@ class _Loader:
             own = usable[source.parts[usable] == part]
             kept = np.concatenate([kept, self.without_copies(own, identities[own], identities[kept])])
         drawn = Splitter(source, np.sort(kept), identities, self.settings).draw(final_size)
+        chosen = np.unique(np.concatenate(list(vars(drawn).values())))
+        self.notes += coverage.undrawn(source, kept, chosen)
         if not small:
-            self.read(np.unique(np.concatenate(list(vars(drawn).values()))))
+            self.read(chosen)
             self.drop_decoded_copies(drawn)
         return drawn
 
@@ -113,9 +101,12 @@ class _Loader:
 
 def load(source: Source, settings: DataSettings, final_size: int | None = None, side: int | None = None) -> Data:
     """`final_size` is verdict.train_size, and `side` the size that the net expects, if any."""
+    coverage.require_shared_classes(source)
     loader = _Loader(source, settings, side)
     drawn = loader.draw(final_size)
     scale = levels.fit_scale([loader.images[index] for index in drawn.train], source.pixels.floats)
+    named = {"training": drawn.train, "validation": drawn.val, "test": drawn.test}
+    levels.require_levels({name: [loader.images[index] for index in own] for name, own in named.items()}, scale)
     channels = levels.common_channels(list(loader.images.values()))
     fingerprint = hashlib.sha256(repr((source.classes, channels, loader.size)).encode())
 
