@@ -21,6 +21,7 @@ data:
   val_size: null
   test_size: null
   image_size: null
+  near_copies: true # false: only identical images count as copies
   max_pixels: 100000000 # of one image file
   max_gigabytes: 8.0 # of the images held in memory
 

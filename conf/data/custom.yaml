@@ -5,3 +5,4 @@ args: {}
 val_args: {} # on top of args, to build a Dataset's other splits
 test_args: {}
 channels: null # first or last, where the shape does not tell
+missing_labels: null # skip or keep labels such as NA and -1

@@ -5,28 +5,14 @@ import hashlib
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
-from augsearch.data import levels, selection
+from augsearch.data import coverage, levels, selection
 from augsearch.data.dataset import Data, Split, StoredSplits
 from augsearch.data.decoded import Decoded
 from augsearch.data.seen import Seen
-from augsearch.data.source import Size, Source, some
+from augsearch.data.source import Source, some
+from augsearch.data.shape import common_size
 from augsearch.data.survey import Survey
 from augsearch.errors import InputError
-
-LARGEST_DEFAULT_SIDE = 64
-
-
-def _size(shapes: list[tuple[int, int, int]], side: int | None) -> Size:
-    """Images of one shape keep it, shrunk if large. Mixed shapes are squeezed into a square, losing nothing."""
-    if side:
-        return side, side
-    sizes = {shape[1:] for shape in shapes}
-    if len(sizes) != 1:
-        side = int(np.median([max(size) for size in sizes] or [LARGEST_DEFAULT_SIDE]))
-        return (min(max(side, 4), LARGEST_DEFAULT_SIDE),) * 2
-    height, width = sizes.pop()
-    shrink = min(1, LARGEST_DEFAULT_SIDE / (height * width) ** 0.5)
-    return max(4, round(height * shrink)), max(4, round(width * shrink))
 
 
 def load(
@@ -43,13 +29,14 @@ def load(
     With `stored`, nothing is drawn or dropped. With `seen`, the test set avoids those images and their relatives.
     """
     shapes = source.pixels.shapes()
-    size = (stored.shape[1], stored.shape[2]) if stored else _size(shapes, settings.image_size or side)
+    size = (stored.shape[1], stored.shape[2]) if stored else common_size(shapes, settings.image_size or side)
     decoded = Decoded(source, size, max((shape[0] for shape in shapes), default=3), settings.max_gigabytes)
     # Images are compared at the default size, so that neither data.image_size nor the net changes a split.
-    survey = Survey(decoded, source.labels, _size(shapes, None), settings.near_copies)
+    survey = Survey(decoded, source.labels, common_size(shapes, None), settings.near_copies)
     if stored:
         drawn, units, found = selection.restore(source, settings, survey, stored)
     else:
+        coverage.require_shared_classes(source)
         drawn, units, found = selection.draw(source, settings, survey, decoded, final_size, seen)
     decoded.keep(drawn.everything)
     notes = [*source.notes, *decoded.notes(), *found]
@@ -61,6 +48,8 @@ def load(
         channels, scale = stored.shape[0], stored.scale
     else:
         scale = levels.fit_scale([decoded.images[index] for index in drawn.train], source.pixels.floats)
+        named = {"training": drawn.train, "validation": drawn.val, "test": drawn.test}
+        levels.require_levels({name: [decoded.images[i] for i in own] for name, own in named.items()}, scale)
     fingerprint = hashlib.sha256(repr((source.classes, channels, size)).encode())
 
     def split(indices: np.ndarray) -> Split:

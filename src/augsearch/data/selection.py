@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
+from augsearch.data import coverage
 from augsearch.data.copies import Copies
 from augsearch.data.dataset import StoredSplits
 from augsearch.data.decoded import Decoded
@@ -49,12 +50,15 @@ def draw(
     else:
         copies.compare_stored_bytes()
     try:
-        drawn = Splitter(source, copies.without_own_copies(usable), copies, settings).draw(final_size, seen)
+        usable = copies.without_own_copies(usable)
+        drawn = Splitter(source, usable, copies, settings).draw(final_size, seen)
     finally:  # unreadable files are the likelier cause of too few images
         decoded.require_readable()
     if not whole:
         _compare_within_splits(copies, drawn)
-    return Selection(drawn, copies.units(), copies.notes(drawn.everything))
+    left = np.setdiff1d(usable, list(decoded.unreadable))
+    notes = coverage.undrawn(source, left, drawn.everything) + copies.notes(drawn.everything)
+    return Selection(drawn, copies.units(), notes)
 
 
 def _indices(source: Source, stored: StoredSplits) -> Drawn:

@@ -7,10 +7,24 @@ from augsearch.config.schema.fields import one_of, within
 
 
 @dataclass(frozen=True, kw_only=True)
+class Columns:
+    path: str | None = None
+    label: str | None = None
+    split: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class DataSettings:
     reader: dict[str, Any]
     path: str | None = None
     channels: str | None = one_of("first", "last", default=None)
+    alpha: str | None = one_of("transparency", "channel", default=None)
+    layout: str | None = one_of("classes", "splits", default=None)
+    subfolders: str | None = one_of("groups", "pooled", default=None)
+    columns: Columns = field(default_factory=Columns)
+    images: str | None = None
+    missing_labels: str | None = one_of("skip", "keep", default=None)
     _target_: str | None = None
     args: dict[str, Any] = field(default_factory=dict)
     val_args: dict[str, Any] = field(default_factory=dict)
@@ -20,5 +34,6 @@ class DataSettings:
     val_size: int | None = within(2)
     test_size: int | None = within(2)
     image_size: int | None = within(4, 4096)
+    near_copies: bool
     max_pixels: int = within(1)
     max_gigabytes: float = within(0, above=True)
