@@ -28,7 +28,8 @@ def real_data():
 
 
 @pytest.fixture(autouse=True)
-def built_in_functions_only():
+def registered_functions_forgotten():
+    """Only those from `register_op`, which last by design. What a run configures must not reach the next by itself."""
     from augsearch.policy.ops import OPS, custom_ops
 
     yield

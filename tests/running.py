@@ -1,17 +1,26 @@
 """Small runs for tests, in this process or through the command."""
 
+import functools
 import json
 import subprocess
 import sys
 import time
 
 import augsearch
+from augsearch.config.checks import to_settings
+from augsearch.config.compose import compose
+from augsearch.config.overrides import for_hydra
 
 COMMAND = [sys.executable, "-m", "augsearch"]
 TINY = ["data.train_size=64", "data.val_size=100", "data.test_size=100", "child.epochs=2", "child.batch_size=32"]
 SHORT = ["search.trials=8", "controller.m=4", "search.finalists=2", "search.playoff_seeds=2", "verdict.seeds=2"]
 SEARCH_ONLY = ["search.finalists=0", "verdict.seeds=0"]
 CPU = ["trainer.accelerator=cpu"]
+
+
+@functools.cache
+def settings_of(*overrides):
+    return to_settings(compose(for_hydra(overrides)).document)
 
 
 def search(folder, *overrides, sizes=TINY, **objects):

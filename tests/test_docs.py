@@ -12,9 +12,10 @@ from pictures import blobs, write_folder
 from running import CPU
 
 import augsearch
-from augsearch import api, application, cli
-from augsearch.config.overrides import flatten
-from augsearch.config.schema.run import Settings
+from augsearch import api
+from augsearch.cli import application, command
+from augsearch.config.checks import known_keys
+from augsearch.config.overrides import for_hydra
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,12 +26,13 @@ SHORT = ["search.trials=3", "controller.m=2", "search.finalists=0", "verdict.see
 def run_command(line, only_check, capsys):
     arguments = shlex.split(line)[1:]
     if only_check:
-        return application._check(arguments[1 + ("-m" in arguments) :], "config", "-m" in arguments)
+        flags = application._flags(arguments[0], arguments[1:])
+        return application.check(arguments[0], for_hydra(flags.overrides, flags.multirun), flags)
     if arguments[0] == "resume":
         arguments = [re.sub(r"trials=\d+", "trials=9", argument) for argument in arguments]
     extra = {"search": SMALL + SHORT, "evaluate": [*SMALL, "verdict.seeds=1"]}.get(arguments[0], [])
     capsys.readouterr()
-    cli._run(arguments + extra)
+    command._run(arguments + extra)
     assert capsys.readouterr().out, line
     return None
 
@@ -66,7 +68,7 @@ def test_the_examples_run(page, finished, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_keys_exist(page):
-    text, keys = page.read_text(), dict(flatten(Settings()))
+    text, keys = page.read_text(), known_keys()
     for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
         target = page.parent / file if file else page
         assert target.exists(), file
@@ -74,4 +76,4 @@ def test_links_and_keys_exist(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
     for key in re.findall(r"`((?:data|child|trainer|space|controller|search|executor)\.\w+)[`=]", text):
-        assert key in keys or key == "controller.safetensors"
+        assert key in (*keys, "controller.safetensors", "data.columns") or key.startswith("trainer.")

@@ -1,11 +1,12 @@
+import dataclasses
 import functools
 
 from loading import loaded
+from running import settings_of
 
 from augsearch import Policy
-from augsearch.child.nets import NETS
-from augsearch.child.work import Trial, Workload
-from augsearch.config.schema.child import ChildSettings, TrainerSettings
+from augsearch.child.models import find_model
+from augsearch.child.work import Objective, Trial, Workload
 
 TRIALS = [Trial(i, 10 + i, Policy.preset(name)) for i, name in enumerate(["none", "randaugment", "flip_crop"])]
 
@@ -15,10 +16,14 @@ def digits(train_size=128):
     return loaded("mnist_sample", train_size=train_size, val_size=500, test_size=200)
 
 
-def workload(accelerator="cpu", precision="auto", train_size=128, test=False, **recipe):
-    data, child = digits(train_size), ChildSettings(**{"epochs": 3, "mean": [0.13], "std": [0.3]} | recipe)
-    make_net = functools.partial(NETS.get(child.net, NETS["convnet"]), data.shape, 10)
-    trainer = TrainerSettings(accelerator, precision)
-    return Workload(
-        data.train, data.val, data.test if test else None, make_net, child, trainer, "calibrated", False, test
-    )
+def child_settings(net="convnet", **recipe):
+    defaults = {"epochs": 3, "lr": 0.01, "mean": [0.13], "std": [0.3]}
+    return dataclasses.replace(settings_of(f"child={net}").child, **defaults | recipe)
+
+
+def workload(accelerator="cpu", precision="auto", train_size=128, test=False, model=None, **recipe):
+    data, child = digits(train_size), child_settings(**recipe)
+    trainer = dataclasses.replace(settings_of().trainer, accelerator=accelerator, precision=precision)
+    found, objective = find_model(child, model, data.shape, 10), Objective("calibrated", False)
+    held_out = data.test if test else None
+    return Workload(data.train, data.val, held_out, found, child, trainer, objective, keep_weights=test)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from common import command, count_lines, launch, lines, show
+from common import command, count_lines, launch, lines, settings_of, show
 from PIL import Image
 from scipy.stats import spearmanr
 from torch.nn.functional import cross_entropy
@@ -21,7 +21,6 @@ from torchvision.transforms import v2
 from augsearch.child.fast.lanes.net import LaneNet
 from augsearch.child.fast.packs import TorchNet
 from augsearch.child.nets import NETS
-from augsearch.config.compose import compose
 from augsearch.cores import usable_cores
 from augsearch.data.dataset import Data
 from augsearch.data.load import load
@@ -68,7 +67,7 @@ def plain_child(data: Data, net_name: str, device: str, threads: int, workers: i
 
 def best_plain(net: str, device: str, options: Sequence[tuple[int, int]], epochs: int = EPOCHS) -> tuple[float, str]:
     """Children per minute at the best (threads, workers): each is tried once, and the best twice more."""
-    settings = compose([])[0].data
+    settings = settings_of().data
     child = partial(plain_child, load(read(settings), settings), net, device)
     child(1, 0, 1)  # warms up
     seconds = {option: child(*option, epochs) for option in options}
@@ -95,7 +94,8 @@ def bare_steps(kernels: bool) -> float:
     """Images per second of one core that does nothing but the default child's training steps."""
     torch.set_num_threads(1)
     net, shape = NETS["convnet"]((1, 28, 28), 10), (1, 28, 28)
-    model = LaneNet(net, [0.1], [0.3], shape, BATCH) if kernels else TorchNet(net, [0.1], [0.3], True)
+    settings = settings_of("child.mean=[0.1]", "child.std=[0.3]").child
+    model = LaneNet(net, settings, shape, BATCH) if kernels else TorchNet(net, settings, True)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
     images, labels = torch.randint(256, (BATCH, *shape), dtype=torch.uint8), torch.randint(10, (BATCH,))
     for steps in (100, 2000):  # the first run warms up

@@ -12,6 +12,10 @@ from typing import Any
 
 import torch
 
+from augsearch.config.checks import to_settings
+from augsearch.config.compose import compose
+from augsearch.config.overrides import for_hydra
+from augsearch.config.schema.run import Settings
 from augsearch.cores import usable_cores
 from augsearch.report.console import table
 
@@ -22,6 +26,10 @@ def machine() -> str:
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     kind = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
     return f"{usable_cores()} cores ({kind}){gpu}, torch {torch.__version__}"
+
+
+def settings_of(*overrides: str) -> Settings:
+    return to_settings(compose(for_hydra(overrides)).document)
 
 
 def show(title: str, rows: Sequence[Sequence[object]]) -> None:

@@ -10,13 +10,12 @@ import torch
 from augment import photos
 from children import SEARCH_ONLY
 from commands import watched
-from common import show, timed
+from common import settings_of, show, timed
 from PIL import Image
 from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
-from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
@@ -38,7 +37,7 @@ def write_folder(root: Path, count: int, height: int, width: int) -> Path:
 def run(scratch: Path) -> None:
     os.environ["AUGSEARCH_CACHE"] = str(scratch / "cache")
     large = write_folder(scratch / "large", 400, 1500, 2000)
-    settings = DataSettings("folder", str(large), image_size=64)
+    settings = settings_of("data=folder", f"data.path={large}", "data.image_size=64").data
     cold, warm = (timed(lambda: load(read(settings), settings)) for _ in range(2))
     torch.set_num_threads(1)
     dataset = ImageFolder(large, v2.Compose([v2.Resize((64, 64)), v2.PILToTensor()]))

@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from common import show
+from common import settings_of, show
 from torch import nn
 
 import augsearch
-from augsearch.config.compose import compose
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
 from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.stages.statistics import interval
+from augsearch.stages.statistics import over_seeds_and_images, quantile
 
 SEARCH_SEEDS = (11, 12, 13)
 TRAINING_SEED = 500  # its five children train every policy and every recipe
@@ -57,7 +56,7 @@ def tasks(data: Path, fashion: Path, scratch: Path) -> dict[str, list[str]]:
 def other_loop(policy: augsearch.Policy, overrides: list[str], epochs: int) -> np.ndarray:
     """Right answers (seeds, images) of another net in a plain loop, which shares only PolicyTransform."""
     torch.set_num_threads(1)
-    settings = compose(overrides)[0].data
+    settings = settings_of(*overrides).data
     data = load(read(settings), settings)
     images, labels = torch.from_numpy(data.train.images), torch.from_numpy(data.train.labels)
     transform, right = augsearch.PolicyTransform(policy), []
@@ -110,9 +109,10 @@ def job(task: str, overrides: list[str], part: str, entry: str | int, folder: Pa
 def _gain(ours: list[np.ndarray], theirs: list[np.ndarray]) -> str:
     """Policies of different searches are averaged under each training seed, and their spread is added."""
     differences = np.subtract(ours, theirs, dtype=float)
-    low, high = interval(differences.mean(0), np.full(differences.shape[2], 1 / differences.shape[2]))
-    of_searches = 1.96 * differences.mean((1, 2)).std(ddof=1) / np.sqrt(len(ours))
-    return f"{100 * differences.mean():+.2f} ± {100 * np.hypot((high - low) / 2, of_searches):.2f}"
+    weights = np.full(differences.shape[2], 1 / differences.shape[2])
+    margin = over_seeds_and_images(differences.mean(0), weights).margin
+    of_searches = quantile(len(ours)) * differences.mean((1, 2)).std(ddof=1) / np.sqrt(len(ours))
+    return f"{100 * differences.mean():+.2f} ± {100 * np.hypot(margin, of_searches):.2f}"
 
 
 def run(data: Path, fashion: Path, scratch: Path, parts: list[str], jobs: int, extra: list[str]) -> None:

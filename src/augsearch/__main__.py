@@ -1,4 +1,4 @@
-from augsearch.cli.main import main
+from augsearch.cli import main
 
 if __name__ == "__main__":
     main()

@@ -71,7 +71,9 @@ def _with_objects(document: dict[str, Any], objects: Objects) -> dict[str, Any]:
     return document
 
 
-def _request(document: dict[str, Any], composed: Composed, objects: Objects, **more: Any) -> Request:
+def _request(
+    document: dict[str, Any], composed: Composed, objects: Objects, workdir: Path, origin: RunFolder | None = None
+) -> Request:
     typed = typed_keys(composed.overrides)
     if objects.data:
         ignored = ["data._target_", "data.args", "data.val_args", "data.test_args", "data.path", "data.images"]
@@ -84,13 +86,13 @@ def _request(document: dict[str, Any], composed: Composed, objects: Objects, **m
         document["data"]["path"] = str(Path(path).expanduser().absolute())
     settings, folder = checks.to_settings(document), RunFolder(composed.folder)
     resuming = settings.search.resume and folder.started
-    return Request(settings, folder, composed, objects, **{"workdir": Path.cwd(), "resuming": resuming} | more)
+    return Request(settings, folder, composed, objects, workdir, resuming, origin)
 
 
 def for_search(composed: Composed, objects: Objects) -> Request:
     if composed.document.get("policy"):
         raise InputError("policy= belongs to `augsearch evaluate`. A search finds its own.")
-    return _request(composed.document, composed, objects)
+    return _request(composed.document, composed, objects, Path.cwd())
 
 
 def _origin_of_copy(name: str, policy: Policy | None) -> RunFolder | None:
@@ -109,7 +111,7 @@ def _require_data(name: str, request: Request) -> None:
     composed, policy = request.composed, request.objects.policy
     if "data" in typed_keys(composed.overrides) or "experiment" in composed.choices:
         return
-    if composed.choices["data"] != "mnist_sample" or policy in map(Policy.preset, FIXED_RECIPES):
+    if composed.choices["data"] != "mnist_sample" or policy in [Policy.preset(recipe) for recipe in FIXED_RECIPES]:
         return
     if policy and request.origin and stored.load(request.origin.path)["data"]["reader"] == request.settings.data.reader:
         return
@@ -137,8 +139,9 @@ def for_evaluation(composed: Composed, objects: Objects) -> Request:
     document["policy"] = name
 
     typed = typed_keys(composed.overrides)
-    own_code = home and not any("_target_" in key for key in typed)
-    request = _request(document, composed, objects, origin=origin, workdir=_workdir(home) if home and own_code else Path.cwd())
+    # The run's code is in its working directory, and any that is named now in this one.
+    workdir = _workdir(home) if home and not any("_target_" in key for key in typed) else Path.cwd()
+    request = _request(document, composed, objects, workdir, origin)
     checks.refuse_searching(typed, document, run)
     if not request.settings.verdict.seeds:
         raise InputError("verdict.seeds=0 leaves nothing to evaluate.")
@@ -153,4 +156,4 @@ def for_resuming(composed: Composed, objects: Objects) -> Request:
     record = folder.read("run.json")
     changed = {"search.trials": record["trials"], "data.path": record["data_path"]}
     changed["data.images"] = record.get("images_path")
-    return _request(stored.resumed(folder.path, composed, changed), composed, objects, workdir=_workdir(folder))
+    return _request(stored.resumed(folder.path, composed, changed), composed, objects, _workdir(folder))

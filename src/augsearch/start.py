@@ -17,7 +17,9 @@ def start(request: Request) -> Outcome:
                 folder.require_unused()  # again, now that nobody else can start here
             with contextlib.chdir(request.workdir):
                 entry = {"_target_": settings.executor._target_}
-                executor = stack.enter_context(objects.build("executor", entry, Executor, settings, request.lock_folder))
+                executor = stack.enter_context(
+                    objects.build("executor", entry, Executor, settings, request.lock_folder)
+                )
             from augsearch.run import run
 
             return run(request, executor)

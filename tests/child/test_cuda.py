@@ -8,7 +8,8 @@ import augsearch
 from augsearch import Policy, PolicyTransform, Step
 from augsearch.augment.backends.torch import apply as device
 from augsearch.augment.backends.triton import apply as cuda
-from augsearch.child.train import Gym
+from augsearch.child.nets import convnet
+from augsearch.child.train import ChildTrainer
 from augsearch.policy.ops import OPS
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -21,18 +22,24 @@ def rewards(results):
 @pytest.mark.parametrize("recipe", [{}, {"net": "lenet", "optimizer": "sgd"}, {"net": "mlp", "patience": 2}])
 def test_a_graphed_pack_trains_as_eager_children_do_alone(recipe):
     options = {"precision": "32-true", "epochs": 6, "lr": 0.003, **recipe}
-    alone = [Gym(workload("cuda", compiled=False, **options)).train([trial])[0].reward for trial in TRIALS]
-    gym = Gym(workload("cuda", **options))
-    assert rewards(gym.train(TRIALS)) == pytest.approx(alone, abs=0.01)
-    assert rewards(gym.train(TRIALS[::-1])) == pytest.approx(alone[::-1], abs=0.01)
-    assert rewards(gym.train(TRIALS[:2])) == pytest.approx(alone[:2], abs=0.01)
+    alone = [ChildTrainer(workload("cuda", compiled=False, **options)).train([trial])[0].reward for trial in TRIALS]
+    trainer = ChildTrainer(workload("cuda", **options))
+    assert rewards(trainer.train(TRIALS)) == pytest.approx(alone, abs=0.01)
+    assert rewards(trainer.train(TRIALS[::-1])) == pytest.approx(alone[::-1], abs=0.01)
+    assert rewards(trainer.train(TRIALS[:2])) == pytest.approx(alone[:2], abs=0.01)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"precision": "16-mixed"}, {"net": "resnet18", "lr": 0.002}, {"net": "custom"}]
+    "options",
+    [
+        {},
+        {"precision": "16-mixed"},
+        {"net": "resnet18", "lr": 0.002},
+        {"model": lambda shape, classes: convnet(shape, classes)},
+    ],
 )
 def test_children_learn(options):
-    assert Gym(workload("cuda", epochs=25, **options)).train(TRIALS[:1])[0].val_accuracy > 0.6
+    assert ChildTrainer(workload("cuda", epochs=25, **options)).train(TRIALS[:1])[0].val_accuracy > 0.6
 
 
 def test_augmenting_never_waits_for_the_device():

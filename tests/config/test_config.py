@@ -1,13 +1,13 @@
+import dataclasses
 import subprocess
 import sys
 from importlib import resources
 
 import pytest
 import yaml
-from running import command
+from running import command, settings_of
 
 from augsearch import InputError
-from augsearch.config.compose import compose
 from augsearch.config.overrides import for_hydra, parse
 
 OPTIONS = [
@@ -21,19 +21,33 @@ OPTIONS = [
 
 @pytest.mark.parametrize("option", sorted(OPTIONS))
 def test_every_option_composes_and_changes_something(option):
-    defaults = ("=mnist_sample", "=convnet", "=gru", "=wide", "=default", "=local")
-    assert (compose([option])[0] == compose([])[0]) == option.endswith(defaults)
+    defaults = ("=mnist_sample", "=convnet", "=gru", "=wide", "=default", "=local", "=none")
+    assert (settings_of(option) == settings_of()) == option.endswith(defaults)
 
 
 def test_the_experiments_pin_their_methods():
-    reference = compose(["+experiment=mnist_lenet"])[0]
-    controller = reference.controller
-    assert (controller.method, controller.alpha, controller.m, controller.baseline) == ("reinforce", 0.2, 8, 0.88)
-    assert (controller.optimizer, controller.lr, controller.warm_start) == ("sgd", 0.01, False)
-    assert (reference.child.net, reference.space.name, reference.search.reward) == ("lenet", "autoaugment", "accuracy")
-    svhn = compose(["+experiment=reduced_svhn"])[0]
-    assert (svhn.data.source, svhn.data.train_size, svhn.child.net, svhn.child.epochs) == ("svhn", 1000, "wrn40_2", 120)
-    assert (svhn.controller.cell, svhn.controller.hidden, svhn.controller.lr) == ("lstm", 100, 0.00035)
+    reference = settings_of("+experiment=mnist_lenet")
+    controller, child = reference.controller, reference.child
+    assert (controller._target_.rpartition(".")[2], controller.m, controller.warm_start) == ("Reinforce", 8, False)
+    pinned = {"alpha": 0.2, "baseline": 0.88, "baseline_decay": 0.7, "optimizer": "sgd", "lr": 0.01, "normalize": False}
+    assert controller.arguments.items() >= pinned.items()
+    assert (child._target_, reference.search.reward) == ("augsearch.child.nets.lenet", "accuracy")
+    assert reference.space._target_ == settings_of("space=autoaugment").space._target_
+    spelt = yaml.safe_load((resources.files("augsearch.conf") / "experiment" / "mnist_lenet.yaml").read_text())
+    assert spelt["child"].keys() >= {"optimizer", "lr", "momentum", "weight_decay", "schedule", "warmup"}
+    svhn = settings_of("+experiment=reduced_svhn")
+    assert (svhn.data.reader["name"], svhn.data.train_size, svhn.child.epochs) == ("svhn", 1000, 120)
+    assert svhn.controller.arguments.items() >= {"cell": "lstm", "hidden": 100, "lr": 0.00035}.items()
+    assert (svhn.space.fixed, list(svhn.space.fixed_after), svhn.search.winner) == ({}, ["Cutout"], "joined")
+
+
+def test_an_experiment_takes_another_controller():
+    assert settings_of("+experiment=mnist_lenet", "controller=random").controller.m == 8
+
+
+def test_settings_cannot_be_changed():
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        settings_of().child.epochs = 3
 
 
 @pytest.mark.parametrize(
@@ -49,19 +63,36 @@ def test_the_experiments_pin_their_methods():
         ("+experiment=mnist", "mnist_lenet"),
         ("controller.alpha=0", "controller.alpha=0.0 is out of range"),
         ("child.lr=nan", "out of range"),
-        ("search.trials=many", "search.trials.*Integer"),
+        ("search.trials=many", "search.trials must be a whole number"),
         ("child.optimizer=adamm", "Did you mean 'adam"),
         ("search.trials", "key=value"),
         ("child.name=a(b", "write 'child.name=\"a\\(b\"'"),
         ("seed=0,1", "-m"),
         ("~seed", "seed"),
-        ("data.path=${nowhere}", "nowhere"),
+        ("seed=${nowhere}", "nowhere"),
+        ("data.path=photos", "data.path cannot act.*data=folder"),
+        ("controller.baseline=0.5", "cannot act.*controller=gru_reinforce"),
+        ("+controller.population=5", "controller=evolution"),
+        ("executor.address=auto", "executor=ray"),
+        ("executor=inline executor.workers=2", "one process"),
+        ("child.name=resnet18", "child=timm"),
+        ("data=csv data.columns.lable=x", "data.columns.label"),
+        ("child=custom +child.width=3", "child.args.width"),
+        ("trainer.max_epochs=3", "child.epochs"),
+        ("+trainer.devices=2", "executor.workers"),
+        ("search.monitor=val_loss", "search.mode"),
+        ("search.mode=min", "without search.monitor"),
+        ("search.monitor=val_loss search.mode=min search.reward=f1", "takes its place"),
+        ("verdict.seeds=0 verdict.keep_weights=true", "verdict.seeds=0"),
+        ("controller.passes=1 controller.clip=0.1", "never clipped"),
+        ("child.schedule._target_=a.B child.warmup=0.3", "child.warmup cannot act"),
+        ("callbacks.stop.patience=3", "callbacks.stop needs a _target_"),
     ],
 )
 def test_a_mistake_is_named_with_the_nearest_valid_name(override, cause):
     with pytest.raises(InputError, match=cause) as caught:
-        compose([override])
-    assert len(str(caught.value)) < 200
+        settings_of(*override.split())
+    assert len(str(caught.value)) < 250
 
 
 def test_open_mappings_take_any_key():
@@ -69,9 +100,10 @@ def test_open_mappings_take_any_key():
         "space.caps={Rotate:10}",
         "+space.caps.Zoom=0.1",
         "space.fixed={Shift:{magnitude:0.1}}",
+        "child=custom",
         "+child.args.width=3",
     ]
-    settings = compose([for_hydra(override, False) for override in overrides])[0]
+    settings = settings_of(*overrides)
     assert (settings.space.caps, settings.child.args) == ({"Rotate": 10, "Zoom": 0.1}, {"width": 3})
     assert settings.space.fixed == {"Shift": {"magnitude": 0.1}}
 
@@ -80,22 +112,22 @@ def test_open_mappings_take_any_key():
 def test_a_path_works_as_typed(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
-    assert compose([for_hydra(f"data.path={name}", sweeping=False)])[0].data.path == name
+    assert settings_of("data=folder", f"data.path={name}").data.path == name
 
 
 def test_a_comma_in_a_swept_path_is_ambiguous_only_if_that_path_exists(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert parse(for_hydra("data.path=é 1,é 2", sweeping=True)).is_sweep_override()
+    assert parse(for_hydra(["data.path=é 1,é 2"], sweeping=True)[0]).is_sweep_override()
     (tmp_path / "a,b").mkdir()
     with pytest.raises(InputError, match=r"""write 'data\.path="a,b"'"""):
-        for_hydra("data.path=a,b", sweeping=True)
+        for_hydra(["data.path=a,b"], sweeping=True)
 
 
 def test_the_command_shows_help_and_configs(tmp_path):
     assert "resume" in command("--help").stdout
     assert "controller: bandit, evolution, gru" in command("search", "--help").stdout
     shown = yaml.safe_load(command("search", "child=lenet", "--cfg", "job", "controller.alpha=0.5").stdout)
-    assert (shown["child"]["net"], shown["controller"]["alpha"]) == ("lenet", 0.5)
+    assert (shown["child"]["_target_"], shown["controller"]["alpha"]) == ("augsearch.child.nets.lenet", 0.5)
     (tmp_path / "my conf" / "experiment").mkdir(parents=True)
     (tmp_path / "my conf" / "experiment" / "mine.yaml").write_text("# @package _global_\nseed: 7\n")
     assert "seed: 7" in command("search", "-cd", tmp_path / "my conf", "+experiment=mine", "--cfg", "job").stdout
@@ -107,7 +139,10 @@ def test_the_command_shows_help_and_configs(tmp_path):
         ["serach"],
         ["search", "+child.epocs=1"],
         ["search", "-m", "search.trials=1,0"],
+        ["search", "-m", "controller=gru,random", "controller.lr=0.1"],
         ["search", "data=folder", "data.path=nowhere"],
+        ["search", "trainer.gradient_clip=1"],
+        ["evaluate", "policy=crop", "space.fill=128"],
         ["search", "space.exclude=[Rotat]"],
         ["evaluate"],
         ["evaluate", "policy=randaugmnet"],

@@ -1,24 +1,23 @@
-import functools
-
 import numpy as np
 import pytest
 import torch
+from running import settings_of
 from safetensors import numpy as safetensors
 
-from augsearch.config.compose import compose
-from augsearch.controllers.choose import CONTROLLERS
+from augsearch import InputError
+from augsearch.config.objects import build
+from augsearch.controllers.base import Controller
 from augsearch.spaces.space import Space
-from augsearch.spaces.wide import WideSpace
 
 LEARNERS = ["gru", "gru_reinforce", "gru_ppo", "lstm_ppo", "evolution", "bandit"]
 every_controller = pytest.mark.parametrize("name", [*LEARNERS, "random"])
-composed = functools.cache(lambda *overrides: compose(overrides)[0])
 
 
 def make(name, *overrides, seed=0):
-    settings = composed(f"controller={name}", *overrides)
-    space = (WideSpace if settings.space.name == "wide" else Space)(settings.space, (3, 32, 32))
-    return CONTROLLERS[settings.controller.method](space, settings.controller, seed)
+    settings = settings_of(*[f"controller={name}"] * bool(name), *overrides)
+    space = build("space", {"_target_": settings.space._target_}, Space, settings.space, (3, 32, 32))
+    entry = {"_target_": settings.controller._target_, **settings.controller.arguments}
+    return build("controller", entry, Controller, space, settings.controller, seed)
 
 
 def planted(choices):
@@ -79,7 +78,7 @@ def test_a_planted_optimum_is_found_where_random_search_finds_nothing(name):
 
 
 def test_the_reference_update_is_reinforce_with_a_moving_baseline():
-    controller = make("gru_reinforce", "+experiment=mnist_lenet")
+    controller = make(None, "+experiment=mnist_lenet")
     choices, rewards = controller.ask(8), np.linspace(0.8, 0.94, 8)
     log_probabilities = controller.network(torch.tensor(choices).long())[0].sum((1, 2))
     (gradient,) = torch.autograd.grad(
@@ -106,3 +105,19 @@ def test_memory_of_past_trials_is_bounded_and_keeps_the_best():
     controller = make("evolution", "space=autoaugment")
     best = planted(play(controller, 640, noise=0)).max()
     assert (len(controller.rewards), controller.rewards.max()) == (controller.memory, best)
+
+
+OTHER_VALUES = {"cell": "lstm", "hidden": 8, "layers": 1, "alpha": 0.3, "optimizer": "sgd", "lr": 0.05}
+OTHER_VALUES |= {"entropy_weight": 3, "baseline": 0.9, "baseline_decay": 0.1, "normalize": "false"}
+OTHER_VALUES |= {"passes": 3, "clip": 0.001, "rehearsals": 1, "population": 2}
+
+
+@pytest.mark.parametrize("name", ["gru", "gru_reinforce", "gru_ppo", "evolution", "bandit", "random"])
+def test_every_key_acts_or_is_refused(name):
+    usual = play(make(name), 48)
+    for key, value in OTHER_VALUES.items():
+        if key in settings_of(f"controller={name}").controller.arguments:
+            assert not np.array_equal(play(make(name, f"controller.{key}={value}"), 48), usual), key
+        else:
+            with pytest.raises(InputError, match=f"controller.{key} cannot act"):
+                make(name, f"+controller.{key}={value}")

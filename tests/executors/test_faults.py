@@ -7,14 +7,13 @@ import time
 
 import pytest
 import torch
-from running import CPU
+from running import CPU, settings_of
 from workloads import TRIALS, workload
 
 from augsearch.child.nets import convnet
-from augsearch.child.train import Gym
-from augsearch.config.compose import compose
-from augsearch.errors import RunError
-from augsearch.executors import local
+from augsearch.child.train import ChildTrainer
+from augsearch.errors import InputError, RunError
+from augsearch.executors import local, pool
 from augsearch.executors.local import LocalExecutor
 
 
@@ -39,11 +38,12 @@ def faulty(marks, faults, **recipe):
             net.register_forward_pre_hook(lambda *_: time.sleep(0.7))
         return net
 
-    return dataclasses.replace(workload(**recipe), make_net=make_net)
+    work = workload(**recipe)
+    return dataclasses.replace(work, model=dataclasses.replace(work.model, build=make_net))
 
 
 def run(work, *overrides):
-    with LocalExecutor(compose([*CPU, *overrides])[0]) as executor:
+    with LocalExecutor(settings_of(*CPU, *overrides)) as executor:
         executor.load(work)
         executor.submit(TRIALS)
         results = []
@@ -57,14 +57,21 @@ def rewards(results):
 
 
 def test_dead_workers_are_replaced_and_their_trials_retried_then_failed(tmp_path):
-    results, _, _ = run(faulty(tmp_path, {0: ["die"], 1: ["die", "die"], 2: ["raise"]}), "executor.retries=1")
-    assert results[0].reward == Gym(workload()).train(TRIALS[:1])[0].reward
-    assert "died 2 times. Exit status -9" in results[1].error
+    results, _, _ = run(faulty(tmp_path, {0: ["die"], 1: ["die", "die"], 2: ["raise"] * 2}), "executor.retries=1")
+    assert results[0].reward == ChildTrainer(workload()).train(TRIALS[:1])[0].reward
+    assert "died. Exit status -9" in results[1].error
     assert results[2].error == "ValueError: no such layer"
+    assert "in make_net" in results[2].traceback
+
+
+def test_a_child_that_kills_its_worker_does_not_cost_its_pack_their_results(tmp_path):
+    work = faulty(tmp_path, {1: ["die"] * 9})
+    results, _, _ = run(work, "executor.workers=1", "executor.pack=3", "executor.retries=0")
+    assert [reward is None for reward in rewards(results)] == [False, True, False]
 
 
 def test_a_hang_is_replaced_but_a_slow_child_is_not(tmp_path):
-    work = faulty(tmp_path, {1: ["slow"], 2: ["hang"]}, net="custom")
+    work = faulty(tmp_path, {1: ["slow"], 2: ["hang"]}, compiled=False)
     results, notes, _ = run(work, "executor.hang_seconds=3", "executor.workers=1")
     assert None not in rewards(results)
     assert results[1].seconds > 4
@@ -80,7 +87,7 @@ def test_time_asleep_is_not_a_hang(tmp_path, monkeypatch):
 def test_running_out_of_memory_shrinks_packs_then_workers_and_never_a_reward(tmp_path):
     work = faulty(tmp_path, {0: ["memory", "memory"]})
     results, notes, workers = run(work, "executor.workers=2", "executor.pack=2", "executor.retries=0")
-    assert rewards(results) == rewards(Gym(workload()).train(TRIALS))
+    assert rewards(results) == rewards(ChildTrainer(workload()).train(TRIALS))
     assert notes == ["Out of memory: packs now hold at most 1.", "Out of memory: going on with 1 worker(s)."]
     assert workers == 1
 
@@ -98,7 +105,26 @@ def test_workers_that_cannot_start_stop_the_run_with_their_last_words(tmp_path, 
         run(workload())
 
 
+def test_a_worker_that_never_starts_is_not_waited_for_without_end(tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("import time; time.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(pool, "_STARTING", 1)
+    with pytest.raises(RunError, match=r"No worker has started in 2 seconds"):
+        run(workload(), "executor.hang_seconds=1")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA starts here")
+def test_a_gpu_that_is_listed_but_cannot_start_is_not_chosen(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with LocalExecutor(settings_of("executor.workers=1")) as executor:
+        assert executor.accelerator == "cpu"
+        assert "CUDA cannot start" in executor.notes[0]
+    with pytest.raises(InputError, match="CUDA cannot start"):
+        LocalExecutor(settings_of("trainer.accelerator=gpu"))
+
+
 def test_workers_are_spread_over_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    with LocalExecutor(compose(["executor.workers=4"])[0]) as executor:
+    with LocalExecutor(settings_of("executor.workers=4", "trainer.accelerator=cuda")) as executor:
         assert [worker._process.args[-2] for worker in executor.workers] == ["0", "1", "0", "1"]

@@ -45,7 +45,8 @@ import psutil, pytest, ray
 from ray.cluster_utils import Cluster
 from ray.util import placement_group_table
 from augsearch.child.work import Trial
-from augsearch.config.schema.run import Settings
+from augsearch.config.checks import to_settings
+from augsearch.config.compose import compose
 from augsearch.errors import RunError
 from augsearch.executors import ray_cluster
 
@@ -57,15 +58,14 @@ class Locator:
         return [(place, os.getpid()) for trial in trials]
 
 ray_cluster.Actor = Locator
-work = SimpleNamespace(functions=[], child=SimpleNamespace(compiled=False))
+work = SimpleNamespace(packs=False)
 cluster, small = Cluster(), {"object_store_memory": 10**8}
 cluster.add_node(num_cpus=0, include_dashboard=False, **small)
 cluster.connect()
 
 def executor(accelerator, **options):
-    settings = Settings()
-    settings.trainer.accelerator = accelerator
-    vars(settings.executor).update(options)
+    overrides = [f"executor.{key}={value}" for key, value in options.items()]
+    settings = to_settings(compose(["executor=ray", f"trainer.accelerator={accelerator}", *overrides]).document)
     pool = ray_cluster.RayExecutor(settings)
     pool.load(work)
     return pool
@@ -75,7 +75,7 @@ def train_until(pool, crowds):
     while sorted(Counter(places.values()).values()) != crowds:
         assert time.monotonic() < deadline, places
         pool.submit(Trial(i, 0, None) for i in range(8 - len(pool.queue)))
-        places |= {pid: place for place, pid in pool.collect()}
+        places |= {pid: place for place, pid in pool.attempts()}
         places = {pid: place for pid, place in places.items() if psutil.pid_exists(pid)}
 
 def asked():

@@ -1,10 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from running import settings_of
 
 from augsearch import InputError, Policy, Step
-from augsearch.config.schema.search import ControllerSettings, SpaceSettings
 from augsearch.controllers.simple import RandomSearch
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 from augsearch.policy.recipes import FIXED_RECIPES
@@ -14,8 +16,12 @@ from augsearch.spaces.wide import WideSpace
 RGB = (3, 32, 32)
 
 
+def space_settings(**changes):
+    return dataclasses.replace(settings_of().space, **changes)
+
+
 def drawn(space, count=150, seed=0):
-    choices = RandomSearch(space, ControllerSettings(), seed).ask(count)
+    choices = RandomSearch(space, settings_of().controller, seed).ask(count)
     assert np.isfinite(space.features(choices)).all()
     return [space.policy(one) for one in [*choices, space.stronger(choices[-1], 2)]]
 
@@ -25,7 +31,7 @@ def functions(policies):
 
 
 def test_the_papers_space_is_exactly_the_papers():
-    policies = drawn(Space(SpaceSettings(), (1, 28, 28)))
+    policies = drawn(Space(space_settings(), (1, 28, 28)))
     assert functions(policies) == set(PAPER_FUNCTIONS)
     allowed = {
         next(Policy.from_list([[(n, p / 10, m)]]).steps())
@@ -40,15 +46,15 @@ def test_the_papers_space_is_exactly_the_papers():
 
 
 def test_the_wide_space_has_everything_that_does_something():
-    policies = drawn(WideSpace(SpaceSettings(), RGB))
+    policies = drawn(WideSpace(space_settings(), RGB))
     assert functions(policies) == set(OPS)
     assert len({(policy.fill, policy.interpolation) for policy in policies}) == 6
-    assert set(OPS) - functions(drawn(WideSpace(SpaceSettings(), (1, 20, 30)))) == {"Color", "Hue", "QuarterTurn"}
+    assert set(OPS) - functions(drawn(WideSpace(space_settings(), (1, 20, 30)))) == {"Color", "Hue", "QuarterTurn"}
 
 
 @pytest.mark.parametrize("kind", [Space, WideSpace])
 def test_a_continuous_space_leaves_the_grid(kind):
-    steps = [s for p in drawn(kind(SpaceSettings(continuous=True), RGB))[20:] for sub in p.sub_policies for s in sub]
+    steps = [s for p in drawn(kind(space_settings(continuous=True), RGB))[20:] for sub in p.sub_policies for s in sub]
     assert len({step.probability for step in steps}) > 0.8 * len(steps)
     rotations = [step.magnitude for step in steps if step.function == "Rotate"]
     assert len(set(rotations)) > 0.9 * len(rotations)
@@ -56,7 +62,8 @@ def test_a_continuous_space_leaves_the_grid(kind):
 
 @given(st.sampled_from([Space, WideSpace]), st.lists(st.integers(2, 12), min_size=4, max_size=4), st.booleans())
 def test_the_users_rules_hold_for_every_policy(kind, numbers, continuous):
-    settings = SpaceSettings("", numbers[0], min(numbers[1], 3), *numbers[2:], continuous, fill=7)
+    settings = space_settings(sub_policies=numbers[0], operations=min(numbers[1], 3), continuous=continuous, fill=7)
+    settings = dataclasses.replace(settings, probability_bins=numbers[2], magnitude_bins=numbers[3])
     settings.exclude, settings.caps = ["Invert", "VerticalFlip"], {"Rotate": 9, "Posterize": 6}
     settings.fixed = {"HorizontalFlip": {"probability": 0.5}}
     space = kind(settings, RGB)
@@ -77,7 +84,7 @@ def test_the_users_rules_hold_for_every_policy(kind, numbers, continuous):
     ],
 )
 def test_recipes_that_break_the_rules_are_not_permitted(rules, left):
-    space = WideSpace(SpaceSettings(**rules), RGB)
+    space = WideSpace(space_settings(**rules), RGB)
     assert {name for name in FIXED_RECIPES if space.rules.permit(Policy.preset(name))} == left
 
 
@@ -93,4 +100,4 @@ def test_recipes_that_break_the_rules_are_not_permitted(rules, left):
 )
 def test_bad_rules_are_named(rules, cause):
     with pytest.raises(InputError, match=cause):
-        Space(SpaceSettings(**rules), RGB)
+        Space(space_settings(**rules), RGB)

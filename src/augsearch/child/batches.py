@@ -14,8 +14,8 @@ from augsearch.augment.backends.torch.constants import upload
 from augsearch.augment.batch import run_plan
 from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial, Workload
-from augsearch.data.dataset import Split
 from augsearch.config.schema.child import ChildSettings
+from augsearch.data.dataset import Split
 
 
 def _block_values(device: torch.device) -> int:

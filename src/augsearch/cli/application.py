@@ -16,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from augsearch import request
 from augsearch.cli import sweep
 from augsearch.cli.exits import exit_statuses
+from augsearch.config import checks
 from augsearch.config.compose import VERSION_BASE, compose, of_job, plain_errors
 from augsearch.config.options import CONFIG_MODULE
 from augsearch.config.overrides import for_hydra, in_quotes
@@ -66,8 +67,10 @@ def check(command: str, overrides: list[str], flags: argparse.Namespace) -> None
     search_path = [f"hydra.searchpath=[{own}]"] if flags.config_dir else []
     for job in sweep.samples(overrides, search_path) if flags.multirun else [overrides]:
         composed = compose(job + search_path, flags.config_name or "config")
-        only_shown = flags.shows or flags.cfg or flags.info
-        _REQUESTS["search" if only_shown and not composed.document.get("policy") else command](composed, request.Objects())
+        if flags.cfg or flags.info:
+            checks.to_settings(composed.document)
+        else:
+            _REQUESTS[command](composed, request.Objects())
 
 
 @contextlib.contextmanager

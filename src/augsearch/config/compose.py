@@ -10,7 +10,7 @@ import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf, read_write
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from augsearch.config.checks import unknown_key
@@ -73,7 +73,6 @@ def compose(overrides: Sequence[str], config_name: str = "config") -> Composed:
             raise InputError(f"{override.input_line} is a sweep, which needs -m. For a list, write [a,b].")
     with initialized():
         config = hydra.compose(config_name, list(overrides), return_hydra_config=True)
-        HydraConfig.instance().set_config(config)  # for ${hydra:...}
-        with read_write(config.hydra.runtime):
-            config.hydra.runtime.output_dir = str(Path(config.hydra.run.dir).absolute())
+        config.hydra.runtime.output_dir = str(Path(config.hydra.run.dir).absolute())
+        HydraConfig.instance().set_config(config)  # as in a job, for ${hydra:...}
         return of_job(config)

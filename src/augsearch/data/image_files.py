@@ -15,8 +15,8 @@ from PIL import Image
 from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
 from augsearch.data.decode import decode, own_limit
-from augsearch.data.source import Size, spread
 from augsearch.data.file_sample import survey
+from augsearch.data.source import Size, spread
 from augsearch.errors import InputError
 from augsearch.files import cache_folder, replacing, write_json
 

@@ -9,8 +9,8 @@ from augsearch.data import coverage, levels, selection
 from augsearch.data.dataset import Data, Split, StoredSplits
 from augsearch.data.decoded import Decoded
 from augsearch.data.seen import Seen
-from augsearch.data.source import Source, some
 from augsearch.data.shape import common_size
+from augsearch.data.source import Source, some
 from augsearch.data.survey import Survey
 from augsearch.errors import InputError
 

@@ -142,7 +142,9 @@ class Pool(Executor):
                 raise RunError(f"Workers die as they start. {worker.last_words}")
         elif not any(other.ready for other in self.workers):
             seconds = self.settings.executor.hang_seconds + _STARTING
-            raise RunError(f"No worker has started in {seconds:.0f} seconds. To wait longer, raise executor.hang_seconds.")
+            raise RunError(
+                f"No worker has started in {seconds:.0f} seconds. To wait longer, raise executor.hang_seconds."
+            )
 
     def _shrink(self, pack: int) -> None:
         """The trials are not at fault, so they are never scored for it."""

@@ -121,7 +121,7 @@ class RayExecutor(Pool):
         return accelerator in ("cuda", "gpu")
 
     def capacity(self) -> int:
-        """It follows the cluster as nodes come and go. `hire` says whether there is room."""
+        """It follows the cluster as nodes come and go. `new_worker` says whether there is room."""
         present = len(self._reservations.granted)
         return self.settings.executor.workers or max(present, 1)
 
@@ -145,7 +145,7 @@ class RayExecutor(Pool):
                 cloudpickle.unregister_pickle_by_value(module)
         self.stored = ray.put((content, [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]))
 
-    def hire(self) -> Worker | None:
+    def new_worker(self) -> Worker | None:
         """Only on what is granted, so a worker never waits for the autoscaler."""
         crowds = self._crowds()
         if not crowds:

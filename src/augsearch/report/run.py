@@ -11,9 +11,9 @@ from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 from augsearch.report import charts, console
 from augsearch.report.effects import doses, effects
+from augsearch.report.units import Units
 from augsearch.storage.folder import RunFolder
 from augsearch.storage.migrations import current_summary
-from augsearch.report.units import Units
 
 _CLASSES_CHARTED = 30
 

@@ -19,7 +19,9 @@ class Rules:
         # Made for its checks of the fill and the fixed steps.
         whole = Policy(always=(*self.fixed, *self.after), fill=settings.fill or 0)
         if not self._allows(whole):
-            raise InputError("space.fixed or space.fixed_after holds a step that space.exclude or space.caps rules out.")
+            raise InputError(
+                "space.fixed or space.fixed_after holds a step that space.exclude or space.caps rules out."
+            )
 
     def searchable(self, names: Iterable[str]) -> list[Op]:
         taken = {*self._excluded, *self._settings.fixed, *self._settings.fixed_after}

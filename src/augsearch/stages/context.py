@@ -12,8 +12,8 @@ import numpy as np
 from tqdm import tqdm
 
 from augsearch.child.work import DIVERGED, Result, Trial
-from augsearch.errors import RunError
 from augsearch.config.schema.run import Settings
+from augsearch.errors import RunError
 from augsearch.executors.base import Executor
 from augsearch.storage.folder import RunFolder
 from augsearch.storage.journal import Record

@@ -9,8 +9,8 @@ from augsearch.config.schema.data import DataSettings
 from augsearch.config.schema.fields import from_mapping
 from augsearch.data.dataset import Data, StoredSplits
 from augsearch.data.load import load
-from augsearch.data.readers import datamodule
 from augsearch.data.readers.choose import read
+from augsearch.data.readers.datamodule import Unpacked, is_datamodule, unpack
 from augsearch.data.readers.objects import read as read_objects
 from augsearch.data.seen import Seen
 from augsearch.data.source import TEST, TRAIN, VAL, Source
@@ -29,7 +29,7 @@ _UNKNOWN_ORIGIN = (
 @dataclass(frozen=True)
 class Opened:
     source: Source
-    datamodule: datamodule.Unpacked | None = None
+    datamodule: Unpacked | None = None
     dict_items: bool = False  # its Dataset gives {"image": ..., "label": ...}
 
 
@@ -54,10 +54,10 @@ def open_source(settings: DataSettings, given: dict[int, Any]) -> Opened:
     unpacked = None
     with seeded(settings.split_seed):  # so that a random_split in the user's code falls the same way on resuming
         given = given or _built(settings)
-        if datamodule.is_datamodule(given[TRAIN]):
+        if is_datamodule(given[TRAIN]):
             if len(given) > 1:
                 raise InputError("A DataModule gives its own splits. Leave out val and test, or their arguments.")
-            unpacked = datamodule.unpack(given[TRAIN])
+            unpacked = unpack(given[TRAIN])
             given = unpacked.datasets
     source = read_objects(given, settings)
     return Opened(source, unpacked, isinstance(given[TRAIN][0], dict))

@@ -15,8 +15,8 @@ from augsearch.child.work import DIVERGED, Workload
 from augsearch.errors import RunError
 from augsearch.policy.policy import MAX_STEPS, Policy
 from augsearch.spaces.space import Space
-from augsearch.stages.retrain import Retrainer
 from augsearch.stages.context import Context, Stage
+from augsearch.stages.retrain import Retrainer
 from augsearch.storage.journal import Record
 
 _PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
@@ -112,7 +112,10 @@ def choose(
         searched, competing = _joined(space, ranked, search.finalists), False
     else:
         longer = (work.child.epochs or 1) / (settings.child.epochs or 1)
-        searched, competing = finalists(space, ranked, search.finalists, longer), bool(search.finalists and search.recipes)
+        searched, competing = (
+            finalists(space, ranked, search.finalists, longer),
+            bool(search.finalists and search.recipes),
+        )
     # A recipe that breaks the user's rules cannot win, but may still be the verdict's rival.
     allowed = {name: policy for name, policy in recipes.items() if competing and space.rules.permit(policy)}
     others = {name: policy for name, policy in recipes.items() if settings.verdict.seeds and name not in allowed}

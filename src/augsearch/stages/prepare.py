@@ -109,8 +109,9 @@ def prepare(request: Request, executor: Executor) -> Prepared:
             model, net, outputs = models.probe(model, child, data.train.images, classes)
         if opened.datamodule and model.hooks:
             child = _normalized(settings.child, data, _as_datamodule_gives(opened, data))
-        # What a run has stored was checked when it began.
-        chosen = set() if request.resuming else checks.changed(settings) | set(typed_keys(request.composed.overrides))
+        chosen = set(typed_keys(request.composed.overrides))
+        if not (request.resuming or request.origin):  # what a run has stored was checked when it began
+            chosen |= checks.changed(settings)
         parts = find_parts(settings, model, chosen)
         subject = _policy(request, data) if settings.policy else _controller(settings, data)
 

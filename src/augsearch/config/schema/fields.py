@@ -10,7 +10,14 @@ from typing import Any
 from augsearch.errors import InputError, unknown
 
 REQUIRED: Any = dataclasses.MISSING
-_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text", list: "a list", dict: "a mapping"}
+_WORDS = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
 
 
 def within(low: float, high: float = math.inf, *, above: bool = False, default: Any = REQUIRED) -> Any:

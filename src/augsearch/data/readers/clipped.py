@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from augsearch.data.decode import Options, as_array, opened, own_limit
-from augsearch.data.source import spread
 from augsearch.data.file_sample import unless_unreadable
+from augsearch.data.source import spread
 from augsearch.errors import InputError
 
 

@@ -55,7 +55,8 @@ def _without_normalize(dataset: Any) -> tuple[Any, Normalization | None]:
         inner, normalization = _without_normalize(dataset.dataset)
         return Subset(inner, dataset.indices), normalization
     steps = getattr(getattr(dataset, "transform", None), "transforms", None)
-    if not steps or type(steps[-1]).__name__ != "Normalize" or not type(steps[-1]).__module__.startswith("torchvision."):
+    last = type(steps[-1] if steps else None)
+    if not steps or last.__name__ != "Normalize" or not last.__module__.startswith("torchvision."):
         return dataset, None
     plain = copy.copy(dataset)
     plain.transform = type(dataset.transform)(steps[:-1]) if len(steps) > 1 else None
@@ -64,11 +65,11 @@ def _without_normalize(dataset: Any) -> tuple[Any, Normalization | None]:
 
 def _loaders(datamodule: Any) -> dict[int, Any]:
     datamodule.prepare_data()
-    loaders = {}
+    loaders: dict[int, Any] = {}
     for stage, parts in (("fit", (TRAIN, VAL)), ("test", (TEST,))):
-        if parts := tuple(part for part in parts if _defines(datamodule, _LOADERS[part])):
+        if defined := [part for part in parts if _defines(datamodule, _LOADERS[part])]:
             datamodule.setup(stage)
-            loaders |= {part: getattr(datamodule, _LOADERS[part])() for part in parts}
+            loaders |= {part: getattr(datamodule, _LOADERS[part])() for part in defined}
     single = {part: own[0] if isinstance(own, list | tuple) and len(own) == 1 else own for part, own in loaders.items()}
     return {part: loader for part, loader in single.items() if loader is not None and loader != []}
 

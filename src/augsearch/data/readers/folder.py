@@ -126,7 +126,7 @@ def read(root: Path, settings: DataSettings) -> Source:
     routes = sorted(((*folder, name) for folder, names in images.names.items() for name in names), key=order)
     folders = [route[:-1] for route in routes]
     ids = ["/".join(route) for route in routes]
-    groups, grouped = folder_groups.groups(root, places, folders, settings.subfolders)
+    groups, grouped = folder_groups.groups(root, places, folders, settings.subfolders or "groups")
     pixels = FilePixels(root, ids, settings)
     return Source(
         ids,

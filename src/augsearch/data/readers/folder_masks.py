@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from augsearch.data.decode import Options, as_array, opened, own_limit
+from augsearch.data.file_sample import unless_unreadable
 from augsearch.data.readers.names import says_masks, says_only_images, words
 from augsearch.data.readers.walk import Route
 from augsearch.data.source import spread
-from augsearch.data.file_sample import unless_unreadable
 
 _ENDING = re.compile(r"[ _.-](masks?|gt|seg|segmentation|labels?|labelids|anno?)([ _-]?\d+)?$")  # as in `7_mask.png`
 _NEGATIONS = {"no", "non", "not", "without"}

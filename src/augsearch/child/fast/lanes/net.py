@@ -15,9 +15,7 @@ from augsearch.config.schema.child import ChildSettings
 class LaneNet(TorchNet):
     """Batches must be a multiple of LANES. It takes the layers that `convnet` and `lenet` are made of."""
 
-    def __init__(
-        self, net: nn.Module, settings: ChildSettings, shape: tuple[int, ...], batch_size: int
-    ) -> None:
+    def __init__(self, net: nn.Module, settings: ChildSettings, shape: tuple[int, ...], batch_size: int) -> None:
         super().__init__(net, settings)
         self._batch_size, self._weights = batch_size, list(net.parameters())
         size = shape[1], shape[2]

@@ -143,3 +143,57 @@ def test_pretrained_weights_get_their_own_size_and_normalisation(real_data, tmp_
     assert outcome.summary["data"]["shape"] == [3, 224, 224]
     assert "0.485" in (outcome.run_dir / "run.json").read_text()
     assert outcome.verdict["test_accuracy"]["policy"][0] > 0.6
+
+
+OWN_PARTS = """
+from augsearch.controllers.base import Controller, draw
+from augsearch.spaces.space import Space
+
+class Only(Controller):
+    def __init__(self, *given, option):
+        super().__init__(*given)
+        self.option = option
+
+    def sample(self, count, generator):
+        choices = draw(self.prior, count, generator)
+        choices[..., 0] = self.option
+        return choices
+
+class Few(Space):
+    def __init__(self, settings, shape, names):
+        self.candidates = names
+        super().__init__(settings, shape)
+
+def dim(image, by):
+    return (image * (1 - by)).byte()
+"""
+
+
+@pytest.fixture
+def parts(tmp_path, monkeypatch):
+    (tmp_path / "parts.py").write_text(OWN_PARTS)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def test_a_users_controller_and_space_take_their_own_settings(parts, tmp_path):
+    own = ["controller._target_=parts.Only", "space._target_=parts.Few", "+space.names=[Rotate,Invert]", *SEARCH_ONLY]
+    outcome = search(tmp_path / "run", *own, "controller.option=1")
+    assert {step.function for step in outcome.policy.steps()} == {"Invert"}
+    assert augsearch.resume(outcome.run_dir, overrides=["search.trials=9"]).summary["trials"] == 9
+    with pytest.raises(InputError, match=r"Did you mean 'controller\.option'"):
+        search(tmp_path / "other", *own, "controller.optoin=1")
+
+
+def test_one_runs_functions_are_not_searched_by_the_next(parts, tmp_path):
+    first = search(tmp_path / "first", "space.functions.Dim={_target_:parts.dim,magnitudes:[0,1]}", *SEARCH_ONLY)
+    search(tmp_path / "second", *SEARCH_ONLY)
+    assert "Dim" in lines(tmp_path / "first" / "rounds.jsonl")[0]["probability"]
+    assert "Dim" not in lines(tmp_path / "second" / "rounds.jsonl")[0]["probability"]
+    assert augsearch.Policy.load(first.run_dir / "policy.json") == first.policy
+
+
+def test_a_net_that_channels_last_breaks_trains_without_it(tmp_path):
+    overrides = ["child=timm", "child.name=lambda_resnet26t", "child.pretrained=false", "data.image_size=64"]
+    sizes = ["child.epochs=1", "child.batch_size=4", "data.train_size=4", "data.val_size=3", "data.test_size=3"]
+    outcome = search(tmp_path, *overrides, "search.trials=1", *SEARCH_ONLY, sizes=sizes, train=blobs())
+    assert outcome.summary["failed_trials"] == {}

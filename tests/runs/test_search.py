@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import augsearch
-from augsearch import InputError, Policy
+from augsearch import InputError, Policy, Step
 from augsearch.child.nets import convnet
 from augsearch.errors import RunError
 from augsearch.policy.recipes import FIXED_RECIPES
@@ -157,3 +157,15 @@ def test_tiny_imbalanced_real_data(real_data, tmp_path):
     outcome = search(tmp_path, "data=npz", f"data.path={real_data / 'breastmnist.npz'}", sizes=["child.epochs=2"])
     assert outcome.verdict["metric"] == "balanced_accuracy"
     assert "small" in outcome.summary["sentence"]
+
+
+def test_the_papers_search_wraps_each_policy_in_its_baseline_and_joins_the_best_five(tmp_path):
+    overrides = ["+experiment=reduced_cifar10", "data=mnist_sample", "child=lenet", "search.finalists=5"]
+    outcome = search(tmp_path, *overrides)
+    policies = [Policy.from_dict(trial["policy"]) for trial in lines(tmp_path / "trials.jsonl")]
+    assert {policy.always for policy in policies} == {Policy.preset("flip_crop").always}
+    assert {(len(steps), steps[-1]) for p in policies for steps in p.sub_policies} == {(3, Step("Cutout", 1, 0.5))}
+    best = np.argsort([-trial["reward"] for trial in lines(tmp_path / "trials.jsonl")], kind="stable")[:5]
+    assert outcome.policy == Policy.join([policies[id] for id in best])
+    assert outcome.summary["playoff"][0]["name"] != outcome.summary["winner"] == "joined"
+    assert len(outcome.policy.sub_policies) == 25

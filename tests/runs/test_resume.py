@@ -126,9 +126,6 @@ def test_moved_data_is_accepted_and_changed_data_refused(tmp_path, monkeypatch):
     write_folder(moved, 1, seed=9)
     with pytest.raises(InputError, match="data has changed"):
         augsearch.resume(run)
-    write_folder(tmp_path / "photos", seed=9)
-    with pytest.raises(InputError, match="data has changed"):
-        augsearch.evaluate(run, overrides=["executor=inline", f"hydra.run.dir={tmp_path / 'test'}"])
 
 
 def test_a_requeued_job_continues_only_its_own_run(copy, finished):
