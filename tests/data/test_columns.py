@@ -58,6 +58,7 @@ def changed(values, changes):
         {"image_id": [f"{name}.jpg" for name in IDS], "label": LABELS},
         {"id": ROWS, "scan": PATHS, "label": LABELS},
         {"id": IDS, "has_cactus": LABELS},
+        {"image": PATHS, "mask": LABELS},
         {"path": [f"C:\\old\\train_images\\{name}.png" for name in IDS], "label": LABELS},
         {"path": PATHS, "filename": IDS, "label": LABELS, "class_name": LABELS + 5},
         {"image": IDS} | {str(label): (label == LABELS) * 1.0 for label in range(3)},
@@ -179,8 +180,15 @@ def test_no_row_is_lost_to_a_quote(table, notes, order, whole_paths):
     try:
         assert table(**dict(cells[index] for index in order)).ids == PATHS
     except InputError as error:
-        assert f"line {min(row for row in notes if notes[row] == NOTES[1]) + 2}" in str(error) or len(notes) > 1
         assert NOTES[1] in notes.values()
+        assert "line " in str(error)
+
+
+@pytest.mark.parametrize("images", [PATHS, IDS])
+@pytest.mark.parametrize("notes", [{3: '"open'}, {3: '"open', 4: '12"'}, {3: '"open', 20: '"open'}])
+def test_an_unclosed_quote_is_named_by_its_line(table, images, notes):
+    with pytest.raises(InputError, match="line 5 opens a quote"):
+        table(image=images, note=changed(["ok"] * 30, notes), label=LABELS)
 
 
 @pytest.mark.parametrize(

@@ -55,11 +55,14 @@ def _same_division(first: list[str], second: list[str]) -> bool:
     return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
 
 
+def _stems(paths: list[str]) -> list[str]:
+    return [PurePosixPath(path.replace("\\", "/")).stem for path in paths]
+
+
 def _say_the_same(role: str, first: list[str], second: list[str]) -> bool:
     """As `label` and `class_name` may, or `path` and `filename`."""
     if role == "path":
-        stems = ([PurePosixPath(cell.replace("\\", "/")).stem for cell in cells] for cells in (first, second))
-        return next(stems) == next(stems)
+        return _stems(first) == _stems(second)
     if role == "split":
         return first == second
     return _same_division(first, second)

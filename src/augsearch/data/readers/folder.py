@@ -58,9 +58,10 @@ def _skip_masks(root: Path, images: _Images, places: dict[Route, Place], setting
         if found and len(found) > place.depth:
             images.skip(folder, "masks")
         elif found and not settings.layout:
+            layout = "splits" if folder[0] != place.label and place.depth > 1 else "classes"
             raise InputError(
                 f"In {root}, {'/'.join(found)} holds masks of the images in {'/'.join(pairs[found])}. {SEGMENTATION} "
-                f"If they are classes after all, set data.layout={'classes' if place.depth == 1 else 'splits'}."
+                f"If they are classes after all, set data.layout={layout}."
             )
         elif beside := folder_masks.beside_images(images.names[folder]):
             images.skip(folder, "masks", beside)
@@ -79,9 +80,9 @@ def _places(root: Path, images: _Images, settings: DataSettings) -> dict[Route, 
     """Of the folders in use, with one spelling for each class."""
     counts = {folder: len(names) for folder, names in sorted(images.names.items()) if folder}
     if not counts:
-        state = (
-            "has images but no class folders" if images.names else "holds no images" if images.skipped else "is empty"
-        )
+        state = "holds no images" if images.skipped else "is empty"
+        if images.names:
+            state = "has images but no class folders"
         raise _no_classes(root, images, f"{state}. Put each class's images in a folder of its own inside it")
     places = folder_layout.places(root, counts, settings.layout)
     _skip_masks(root, images, places, settings)

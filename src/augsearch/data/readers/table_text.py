@@ -76,15 +76,18 @@ def _header(text: str, wanted: Columns) -> _Header:
     return best
 
 
-def _holds_rows(cell: str, header: _Header) -> bool:
-    """Whether a cell of several lines is really rows that an unclosed quote swallowed, rather than prose."""
-    separator = re.escape(header.separator)
-    for line in cell.splitlines():
-        pieces = [piece.strip() for piece in line.split(header.separator)]
-        unspaced = len(re.findall(f"{separator}(?! )", line))
-        if len(pieces) > 1 and (any(map(is_image, pieces)) or unspaced >= (len(header.names) + 1) // 2):
-            return True
-    return sum(line.count(header.separator) == len(header.names) - 1 for line in cell.splitlines()) > 2
+def _swallows_rows(cells: list[str], header: _Header, spaced: bool) -> bool:
+    """Whether a record of several lines is rows that an unclosed quote joined, rather than a row with prose in it."""
+    separator = header.separator
+    quoted = [line for cell in cells if "\n" in cell for line in cell.splitlines() if separator in line]
+    if any(is_image(piece.strip()) for line in quoted for piece in line.split(separator)):
+        return True
+    # Prose has a space after its commas, which tells it from rows unless the table has such spaces too.
+    pattern = re.escape(separator) + ("" if spaced else "(?! )")
+    if any(len(re.findall(pattern, line)) >= len(header.names) - 1 for line in quoted):
+        return True
+    counts = [len(re.findall(pattern, line)) for line in separator.join(cells).splitlines()]
+    return sum(count >= len(header.names) / 2 for count in counts) > 1 and sum(counts) >= len(header.names)
 
 
 def _is_remark(cells: list[str], firsts: set[str], of_files: bool) -> bool:
@@ -108,11 +111,12 @@ def _column_names(header: _Header) -> list[str]:
 def _body(text: str, header: _Header) -> dict[int, list[str]]:
     """The rows below the header by line, without empty ones and repeats of the header."""
     width, heading = len(header.names), [name.casefold() for name in header.names]
+    spaced = f"{header.separator} " in text.split("\n", header.line)[header.line - 1]
     rows = {}
     for line, cells in _records(text, header.separator):
         if line < header.line:
             continue
-        if any("\n" in cell and _holds_rows(cell, header) for cell in cells):
+        if any("\n" in cell for cell in cells) and _swallows_rows(cells, header, spaced):
             raise InputError(_OPEN_QUOTE.format(line))
         cells = [cell.strip() for cell in cells] + [""] * (width - len(cells))
         is_header = cells[0].casefold() == heading[0] and [cell.casefold() for cell in cells[:width]] == heading
