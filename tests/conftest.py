@@ -37,6 +37,19 @@ def built_in_functions_only():
 
 
 @pytest.fixture
+def archive(tmp_path):
+    """Loads arrays through a .npz file."""
+    import numpy as np
+    from loading import loaded
+
+    def load(options=None, **arrays):
+        np.savez(tmp_path / "data.npz", **arrays)
+        return loaded("npz", tmp_path / "data.npz", **options or {})
+
+    return load
+
+
+@pytest.fixture
 def own_function():
     from augsearch import register_op
 

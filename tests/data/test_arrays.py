@@ -24,15 +24,6 @@ IMAGES, LABELS = blobs()
 IMAGES[:, 0, 0], IMAGES[:, 0, 1] = 0, 255
 
 
-@pytest.fixture
-def archive(tmp_path):
-    def load(options=None, **arrays):
-        np.savez(tmp_path / "data.npz", **arrays)
-        return loaded("npz", tmp_path / "data.npz", **options or {})
-
-    return load
-
-
 @pytest.mark.parametrize(
     "images",
     [IMAGES.transpose(0, 3, 1, 2), IMAGES / 255, IMAGES.astype("f4"), IMAGES.astype("u2") * 257, IMAGES.astype(int)],

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from loading import data_settings, loaded, sizes
+from loading import data_settings, sizes
 from pictures import blobs
 from PIL import Image
 
@@ -208,15 +208,6 @@ def test_an_unclosed_quote_is_named_by_its_line(table, images, notes):
 def test_a_table_that_cannot_be_used_says_why(table, cells, cause):
     with pytest.raises(InputError, match=cause):
         table(**cells)
-
-
-@pytest.fixture
-def archive(tmp_path):
-    def load(options=None, **arrays):
-        np.savez(tmp_path / "data.npz", **arrays)
-        return loaded("npz", tmp_path / "data.npz", **options or {})
-
-    return load
 
 
 def test_an_archives_split_and_groups_are_used(archive):
