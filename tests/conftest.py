@@ -38,6 +38,19 @@ def registered_functions_forgotten():
 
 
 @pytest.fixture
+def archive(tmp_path):
+    """Loads arrays through a .npz file."""
+    import numpy as np
+    from loading import loaded
+
+    def load(options=None, **arrays):
+        np.savez(tmp_path / "data.npz", **arrays)
+        return loaded("npz", tmp_path / "data.npz", **options or {})
+
+    return load
+
+
+@pytest.fixture
 def own_function():
     from augsearch import register_op
 
