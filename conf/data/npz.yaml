@@ -3,7 +3,6 @@ reader:
 path: null # a NumPy archive of images and labels
 channels: null # first or last, where the shape does not tell
 columns: # its arrays, where their names do not tell; `none` leaves out a split or group
-  path: null # the images
   label: null
   split: null
   group: null

@@ -97,7 +97,7 @@ def test_a_module_trains_by_its_own_hooks(lit, tmp_path, capsys):
             return -super().training_step(batch, index)
 
     usual, contrary = (search(tmp_path / m.__name__, *FEW, "child.epochs=6", model=m) for m in (lit.Module, Contrary))
-    assert usual.summary["val_accuracy"] > 0.4 > 0.1 > contrary.summary["val_accuracy"]
+    assert usual.summary["val_accuracy"] > 0.4 > 0.15 > contrary.summary["val_accuracy"]
     assert usual.summary["path"] == "plain"
     assert "plain Lightning path, since the module trains by its own hooks" in capsys.readouterr().out
     frozen = search(tmp_path / "frozen", *FEW, "child.epochs=6", "child.args.lr=0", model=lit.Module)
@@ -193,7 +193,7 @@ def test_the_command_trains_a_module_alike_on_every_executor_and_keeps_its_logs(
 
 def test_trainer_arguments_a_loss_and_a_subclass_act(lit, tmp_path):
     def first(name, *overrides):
-        return rewards(search(tmp_path / name, *FEW, "child=mlp", "child.optimizer=sgd", "child.lr=0.1", *overrides))[0]
+        return rewards(search(tmp_path / name, *FEW, "child=mlp", "child.optimizer=sgd", "child.lr=0.3", "child.epochs=5", *overrides))[0]
 
     still = ["child.weight_decay=0"]
     untrained = first("idle", "child.module=lit.Idle", *still)

@@ -26,13 +26,14 @@ def trainer(lightning: ModuleType, work: Workload, device: int, folder: Path, **
     plugins = list(plugins) if isinstance(plugins, list) else [plugins]
     if precision == "auto":
         precision = best_precision(accelerator, work.model.bf16)
+    environments = importlib.import_module(f"{lightning.__name__}.plugins.environments")
     own = {
         "accelerator": accelerator,
         "devices": 1 if accelerator == "cpu" else [device],  # more would relaunch the command
         "precision": None if any(isinstance(p, lightning.plugins.Precision) for p in plugins) else precision,
         "max_epochs": work.child.epochs,
         # Under SLURM, Lightning would requeue the job and load any checkpoint in its root folder.
-        "plugins": [*plugins, lightning.plugins.environments.LightningEnvironment()],
+        "plugins": [*plugins, environments.LightningEnvironment()],
         "default_root_dir": folder,
     }
     return lightning.Trainer(**own | arguments)

@@ -22,7 +22,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "data": stored["data"]["source"],
         "child": child["net"],
         "space": stored["space"]["name"],
-        "controller": "user/custom" if controller["_target_"] else method,
+        "controller": "user/custom" if controller.get("_target_") else method,
         "executor": stored["executor"]["name"],
     }
     document = options.shared() | {"seed": stored["seed"], "policy": stored["policy"]}
