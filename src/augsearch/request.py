@@ -131,7 +131,7 @@ def for_evaluation(composed: Composed, objects: Objects) -> Request:
         raise unknown("recipe", name, RECIPES)
     home = None if is_recipe or objects.policy else origins.home_of(name)
     origin = home or (None if is_recipe else _origin_of_copy(name, objects.policy))
-    run = stored.load(origin.path) if origin else {}
+    run = stored.latest(origin.path, origin.read("run.json")) if origin else {}
     document = stored.inherited(run, composed) if home else copy.deepcopy(composed.document)
     if not (is_recipe or objects.policy):
         path = Path(name)
@@ -154,6 +154,4 @@ def for_resuming(composed: Composed, objects: Objects) -> Request:
     folder = RunFolder(composed.folder)
     folder.require_run()
     record = folder.read("run.json")
-    changed = {"search.trials": record["trials"], "data.path": record["data_path"]}
-    changed["data.images"] = record.get("images_path")
-    return _request(stored.resumed(folder.path, composed, changed), composed, objects, _workdir(folder))
+    return _request(stored.resumed(stored.latest(folder.path, record), composed), composed, objects, _workdir(folder))

@@ -193,7 +193,8 @@ def test_the_command_trains_a_module_alike_on_every_executor_and_keeps_its_logs(
 
 def test_trainer_arguments_a_loss_and_a_subclass_act(lit, tmp_path):
     def first(name, *overrides):
-        return rewards(search(tmp_path / name, *FEW, "child=mlp", "child.optimizer=sgd", "child.lr=0.3", "child.epochs=5", *overrides))[0]
+        recipe = ["child=mlp", "child.optimizer=sgd", "child.lr=0.3", "child.epochs=5"]
+        return rewards(search(tmp_path / name, *FEW, *recipe, *overrides))[0]
 
     still = ["child.weight_decay=0"]
     untrained = first("idle", "child.module=lit.Idle", *still)

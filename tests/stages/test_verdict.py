@@ -91,7 +91,7 @@ def test_two_seeds_that_agree_by_chance_never_give_less_than_the_images_alone():
 
 
 def judged(guesses, labels, balanced=False):
-    """The verdict on (seeds, images) guesses of `policy` and `crop`, and its sentence. None is a child that diverged."""
+    """The verdict on guesses (seeds, images), and its sentence. None is a child that diverged."""
     records = {
         name: [{"error": DIVERGED} if row is None else {"predictions": list(row)} for row in rows]
         for name, rows in guesses.items()

@@ -15,10 +15,13 @@ from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError
 from augsearch.files import write_text
 
+# How the data is found and read. The run's fingerprint of its images shows whether a change did harm.
+READING = ("images", "layout", "subfolders", "columns", "missing_labels", "alpha", "channels")
 # What may differ when a run goes on: its length, where the data lies, and the machinery.
 _MAY_CHANGE = (
     *("search.trials", "search.resume", "executor", "trainer.accelerator"),
-    *("data.path", "data.images", "data.max_pixels", "data.max_gigabytes"),
+    *("data.path", "data.max_pixels", "data.max_gigabytes"),
+    *(f"data.{name}" for name in READING),
 )
 _ABSENT = object()
 
@@ -53,13 +56,19 @@ def _copy(key: str, source: Any, target: dict[str, Any]) -> None:
         target[name] = copy.deepcopy(value)
 
 
-def resumed(folder: Path, typed: Composed, last_sitting: dict[str, Any]) -> dict[str, Any]:
-    """The stored configuration, with what changed in the last sitting (by dotted key), and then the overrides."""
+def latest(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
+    """The stored configuration, with what has changed since, as the run's run.json has it."""
     document = load(folder)
-    for key, value in last_sitting.items():
-        group, name = key.split(".")
-        if value is not None:
-            document[group][name] = value
+    document["search"]["trials"] = record["trials"]
+    document["data"] |= record.get("reading", {})
+    if record["data_path"]:
+        document["data"]["path"] = record["data_path"]
+    return document
+
+
+def resumed(run: dict[str, Any], typed: Composed) -> dict[str, Any]:
+    """A run's configuration with the overrides on top."""
+    document = copy.deepcopy(run)
     keys = typed_keys(typed.overrides)
     for key in keys:
         if not _inside(key, _MAY_CHANGE):

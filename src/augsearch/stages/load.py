@@ -1,5 +1,6 @@
 """The data of a run: a new split, the one that the run stored, or one that avoids what a policy's search saw."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 from typing import Any
@@ -83,13 +84,9 @@ def _seen_by(origin: RunFolder, same: Data | None) -> Seen:
     if (origin / "seen.npz").exists():
         return Seen.from_arrays(origin.read_arrays("seen.npz"))
     # Runs of format 1 hold only their images' names, so the images are read again.
-    record = origin.read("run.json")
-    settings = from_mapping(DataSettings, stored.load(origin.path)["data"])
-    try:
-        settings = dataclasses.replace(settings, path=record["data_path"])
+    settings = from_mapping(DataSettings, stored.latest(origin.path, origin.read("run.json"))["data"])
+    with contextlib.suppress(InputError):
         same = same or _as_in_run(open_source(settings, {}).source, settings, origin)
-    except InputError:
-        pass
     if same is None:
         raise InputError(
             f"The data has changed since the run in {origin.path}, which did not record the images that it saw, so "

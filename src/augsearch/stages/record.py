@@ -9,6 +9,7 @@ import numpy as np
 
 from augsearch.child.work import DIVERGED
 from augsearch.config import stored
+from augsearch.config.schema.fields import to_mapping
 from augsearch.data.dataset import Data
 from augsearch.errors import InputError
 from augsearch.request import Request
@@ -53,7 +54,6 @@ def begin(request: Request, prepared: Prepared) -> dict[str, Any]:
         "swept": request.swept,
         "workdir": str(request.workdir),
         "data_path": settings.data.path,
-        "images_path": settings.data.images,
         "trials": settings.search.trials,
         "data": _described(data, prepared.images),
         "normalization": {"mean": prepared.work.child.mean, "std": prepared.work.child.std},
@@ -108,6 +108,7 @@ def resume(request: Request, prepared: Prepared) -> dict[str, Any]:
     _forget_failures(folder, settings.controller.m, record["trials"])
     if (folder / "summary.json").exists() and (done := folder.read("summary.json").get("trials", trials)) < trials:
         folder.archive(f"{done}-trials")
-    record |= {"trials": trials, "data_path": settings.data.path, "images_path": settings.data.images}
+    reading = {name: value for name, value in to_mapping(settings.data).items() if name in stored.READING}
+    record |= {"trials": trials, "data_path": settings.data.path, "reading": reading}
     folder.write("run.json", record)
     return record

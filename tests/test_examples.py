@@ -1,0 +1,34 @@
+"""Runs the programs in examples/, with sizes cut down."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from PIL import Image
+from running import CPU, SHORT, TINY
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(name, *arguments, cwd):
+    done = subprocess.run([sys.executable, EXAMPLES / name, *arguments], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_an_own_module_and_datamodule(tmp_path):
+    run("own_module.py", *SHORT, *CPU, "child.epochs=2", "executor.workers=1", "hydra.run.dir=run", cwd=tmp_path)
+    verdict = json.loads((tmp_path / "run" / "summary.json").read_text())["verdict"]
+    assert verdict["metric"] == "val_loss"
+    assert max(verdict["test_scores"]["none"]) < 2.2
+
+
+def test_a_controller_study(tmp_path):
+    output = run("controller_study.py", *TINY, *CPU, "search.trials=3", "executor=inline", cwd=tmp_path)
+    assert Image.open(tmp_path / output.rpartition("Plot: ")[2].strip()).size == (900, 600)
+
+
+def test_a_policy_in_a_lightning_training(finished, tmp_path):
+    output = run("train_with_policy.py", finished / "policy.json", "5", cwd=tmp_path)
+    assert float(output.rpartition("Test accuracy: ")[2]) > 0.7
