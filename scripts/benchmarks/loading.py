@@ -23,14 +23,14 @@ from augsearch.data.readers.choose import read
 
 
 def write_folder(root: Path, count: int, height: int, width: int) -> Path:
-    """Crops of real photos, each with a patch of noise so that no two are alike."""
+    """Crops of real photos, each under a coarse pattern of its own so that no two are near-copies."""
     crops, generator = photos(min(count, 16), 3, height, width).permute(0, 2, 3, 1).numpy(), np.random.default_rng(0)
     for index in range(count):
-        pixels, patch = crops[index % len(crops)].copy(), max(height // 8, 16)
-        pixels[:patch, :patch] = generator.integers(256, size=(8, 8, 3)).repeat(patch, 0).repeat(patch, 1)[::8, ::8]
+        pattern = Image.fromarray(generator.integers(256, size=(8, 8, 3), dtype=np.uint8)).resize((width, height))
+        image = Image.blend(Image.fromarray(crops[index % len(crops)]), pattern, 0.5)
         (folder := root / f"class{index % 10}").mkdir(parents=True, exist_ok=True)
         with io.BytesIO() as file:
-            Image.fromarray(pixels).save(file, "JPEG", quality=90)
+            image.save(file, "JPEG", quality=90)
             (folder / f"{index}.jpg").write_bytes(file.getvalue())
     return root
 

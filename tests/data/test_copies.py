@@ -125,6 +125,12 @@ def test_different_things_before_a_fixed_camera_are_not_copies():
     assert (sizes(data), data.notes) == ([54, 18, 18], [])
 
 
+@pytest.mark.parametrize("noise", [1, 3, 8])
+def test_frames_that_differ_only_by_sensor_noise_can_be_split_if_their_labels_differ(noise):
+    frames = scenes(1, side=32)[0] + np.random.default_rng(0).normal(0, noise, (300, 32, 32, 3))
+    assert sizes(from_pairs((frames.clip(0, 255).astype(np.uint8), np.arange(300) % 2))) == [180, 60, 60]
+
+
 def test_a_class_of_look_alikes_names_the_way_out():
     pair = np.concatenate([fixed_camera(30, 10), scenes(30, side=32, seed=1)[0]]), np.arange(60) // 30
     with pytest.raises(InputError, match=r"class '0' \(1\).*data.near_copies=false"):
@@ -133,15 +139,15 @@ def test_a_class_of_look_alikes_names_the_way_out():
 
 
 def test_a_chain_is_cut_and_neighbours_still_never_straddle():
-    keys = scenes(41, seed=1)[0].astype(float)
-    steps = np.linspace(0, 1, 10, endpoint=False)[:, None, None, None]
-    frames = np.concatenate([keys[key] * (1 - steps) + keys[key + 1] * steps for key in range(40)]).astype(np.uint8)
+    keys = scenes(21, seed=1)[0].astype(float)
+    steps = np.linspace(0, 1, 20, endpoint=False)[:, None, None, None]
+    frames = np.concatenate([keys[key] * (1 - steps) + keys[key + 1] * steps for key in range(20)]).astype(np.uint8)
     others = scenes(2000)[0]
     data = from_pairs((np.concatenate([frames, others]), np.arange(2400) % 2))
     splits = data.train, data.val, data.test
     side = {row: number for number, split in enumerate(splits) for row in split.ids if row < 400}
     assert set(side.values()) == {0, 1, 2}
-    assert len(side) > 250
+    assert 200 < len(side) < 400
     assert all(side.get(row + 1, number) == number for row, number in side.items())
 
 

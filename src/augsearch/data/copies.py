@@ -11,7 +11,7 @@ from augsearch.data.survey import Survey
 
 class Copies:
     def __init__(self, source: Source, survey: Survey, near_copies: bool) -> None:
-        self._source, self._survey = source, survey
+        self._source, self._survey, self._near_copies = source, survey, near_copies
         alone = np.arange(len(source.ids))
         self._named = by_name(source) if near_copies else alone
         self._certain = self._named  # named alike, or identical
@@ -84,10 +84,12 @@ class Copies:
         return indices[~known]
 
     def advice(self) -> str:
-        """To end an error about too few images with, if near-copies may be the cause."""
+        """To end a message about too few images with, if near-copies may be the cause."""
         alone = np.arange(len(self._all))
         found = (self._all != self._certain).any() or (self._named != alone).any() or any(self._dropped.values())
-        return " Near-copies count as one; if they are different images, set data.near_copies=false." if found else ""
+        if not (found and self._near_copies):
+            return ""
+        return " Near-copies count as one; if they are different images, set data.near_copies=false."
 
     def notes(self, used: np.ndarray) -> list[str]:
         firsts = used[clusters.numbered(self._all[used].tolist())]
@@ -99,4 +101,7 @@ class Copies:
             rows = chosen & (used != firsts)
             grouped[reason] = dict(zip(used[rows].tolist(), firsts[rows].tolist(), strict=True))
         seen = copy_notes.about_seen(self._source, sorted(self._seen))
-        return copy_notes.about_copies(self._source, self._dropped, grouped) + seen
+        notes = copy_notes.about_copies(self._source, self._dropped, grouped) + seen
+        if sum(map(len, self._dropped.values())) > len(used) / 4 and self.advice():
+            notes.append(f"Many images were dropped.{self.advice()}")
+        return notes

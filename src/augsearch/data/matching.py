@@ -11,11 +11,12 @@ from augsearch.data.signatures import EXACT, LENGTH, PART_STARTS, Signatures
 
 # An image's radius, by its distance to other pictures of the set. A handwritten 1 has close neighbours, and a photo
 # has none. `scripts/benchmark copies` measures what a change to these does.
-_SPACINGS, _RADII = (0.0, 0.4, 0.75), (0.002, 0.03, 0.15)
+_SPACINGS, _RADII = (0.0, 0.4, 0.75), (0.0, 0.03, 0.15)
 _NEIGHBOUR = 3  # the spacing is the distance to this one, counted from 0, since the nearest may be a copy
 _ALIKE = 0.05  # pictures of the sample that are closer than this count once
 _CROWD = 12  # look-alikes in the sample
-_LEAST_SIDE = 8  # smaller images come close by chance
+_LEAST_SIDE = 8
+_TINY_RADIUS = 0.002  # smaller images come close by chance, so little more than rounding is allowed for
 
 _HUES_AGREE = 0.7  # the cosine of 45 degrees
 _MOST_EVEN_DISTANCE = 0.075  # the even part is a quarter of a code, so it may take half of the widest radius
@@ -44,11 +45,12 @@ def reference(sample: Signatures, labels: np.ndarray) -> np.ndarray:
 
 def radii(codes: np.ndarray, pictures: np.ndarray, side: int) -> np.ndarray:
     """For images whose shorter side is `side`, in a set whose `reference` is `pictures`."""
-    spacings = np.zeros(len(codes))
+    result = np.full(len(codes), _TINY_RADIUS)
     if len(pictures) and side >= _LEAST_SIDE:
         rank = min(_NEIGHBOUR, len(pictures) - 1)
         spacings = np.partition(_distances(codes, pictures), rank, axis=1)[:, rank]
-    return np.where(codes.any(1), np.interp(spacings, _SPACINGS, _RADII), EXACT)
+        result = np.interp(spacings, _SPACINGS, _RADII)
+    return np.where(codes.any(1), result, EXACT)
 
 
 def _even_factors(signatures: Signatures) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +65,7 @@ def _matches(a: Signatures, b: Signatures) -> np.ndarray:
     near = _distances(a.codes, b.codes) <= np.minimum(a.radii[:, None], b.radii)
     # One shape in two colours is two pictures.
     agreement = a.hues.astype(np.float32) @ b.hues.astype(np.float32).T
-    coloured = a.hues.any(1)[:, None] & b.hues.any(1)
+    coloured = np.outer(a.hues.any(1), b.hues.any(1))
     return near & ~(coloured & (agreement < _HUES_AGREE * LENGTH**2))
 
 

@@ -87,11 +87,11 @@ def _hues(images: np.ndarray) -> np.ndarray:
 
 def _digests(images: np.ndarray, codes: np.ndarray) -> list[int]:
     """Equal for a grey image however it was stored, and for one plain colour at any size."""
-    greys = (images == images[:, :1]).all((1, 2, 3))
     digests = []
-    for image, grey, flat in zip(images, greys, ~codes.any(1), strict=True):
-        plain = flat and (image == image[:, :1, :1]).all()
+    for image, code in zip(images, codes, strict=True):
+        plain = not code.any() and (image == image[:, :1, :1]).all()
         pixels = image[:, :1, :1] if plain else image
+        grey = len(pixels) == 1 or (pixels == pixels[0]).all()
         digests.append(int.from_bytes(digest(pixels[:1] if grey else pixels)[:8]))
     return digests
 
