@@ -48,8 +48,9 @@ def draw(
         copies.compare(usable)
     else:
         copies.compare_stored_bytes()
+    kept = copies.without_own_copies(usable)
     try:
-        drawn = Splitter(source, copies.without_own_copies(usable), copies, settings).draw(final_size, seen)
+        drawn = Splitter(source, kept, copies, settings).draw(final_size, seen)
     finally:  # unreadable files are the likelier cause of too few images
         decoded.require_readable()
     if not whole:

@@ -106,6 +106,7 @@ class Splitter:
         seen: Seen | None = None,
         round_down: bool = False,
     ) -> np.ndarray:
+        """From the user's own split, or else from the training images, leaving `spare` units of each class."""
         carved = not len(self._pools[part])
         origin = TRAIN if carved else part
         pool = self._pools[origin]
