@@ -49,14 +49,14 @@ def draw(
         copies.compare(usable)
     else:
         copies.compare_stored_bytes()
+    kept = copies.without_own_copies(usable)
     try:
-        usable = copies.without_own_copies(usable)
-        drawn = Splitter(source, usable, copies, settings).draw(final_size, seen)
+        drawn = Splitter(source, kept, copies, settings).draw(final_size, seen)
     finally:  # unreadable files are the likelier cause of too few images
         decoded.require_readable()
     if not whole:
         _compare_within_splits(copies, drawn)
-    left = np.setdiff1d(usable, list(decoded.unreadable))
+    left = np.setdiff1d(kept, list(decoded.unreadable))
     notes = coverage.undrawn(source, left, drawn.everything) + copies.notes(drawn.everything)
     return Selection(drawn, copies.units(), notes)
 
