@@ -85,6 +85,8 @@ hydra:
   job:
     name: augsearch
   callbacks:
+    local_launcher:
+      _target_: augsearch.cli.sweep.LocalLauncherDefaults
     sweep_report:
       _target_: augsearch.cli.sweep.SweepReport
   help:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from common import show
+from common import settings_of, show
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from augsearch.config.schema.data import DataSettings
@@ -18,8 +18,9 @@ from augsearch.data import clusters
 from augsearch.data.arrays import from_arrays
 from augsearch.data.decoded import Decoded
 from augsearch.data.image_files import FilePixels
-from augsearch.data.load import _size, load
+from augsearch.data.load import load
 from augsearch.data.readers import folder
+from augsearch.data.shape import common_size
 from augsearch.data.source import TRAIN, Source
 from augsearch.data.survey import Survey
 
@@ -36,6 +37,10 @@ ARCHIVES = {
     "blood smears": ("bccd", "*/JPEGImages/*.jpg"),
     "white blood cells": ("wbc", "*/images/*"),
 }
+
+
+def folder_settings(**sizes: int) -> DataSettings:
+    return settings_of("data=folder", *(f"data.{key}={value}" for key, value in sizes.items())).data
 
 
 def encoded(image: Image.Image, kind: str, quality: int) -> Image.Image:
@@ -129,8 +134,10 @@ def found(paths: list[Path], labels: list[str]) -> np.ndarray:
     """The clusters of near-copies among these files, by content alone."""
     names, everything = [str(path) for path in paths], np.arange(len(paths))
     classes, numbers = np.unique(labels, return_inverse=True)
-    source = Source(names, list(classes), numbers, FilePixels(Path(), names, 10**8), np.zeros(len(paths), int))
-    size = _size(source.pixels.shapes(), None)
+    source = Source(
+        names, list(classes), numbers, FilePixels(Path(), names, folder_settings()), np.zeros(len(paths), int)
+    )
+    size = common_size(source.pixels.shapes(), None)
     survey = Survey(Decoded(source, size, 3, 8), source.labels, size, near_copies=True)
     survey.add(everything)
     return clusters.similar(
@@ -194,7 +201,7 @@ def extra_time(name: str, source: Source, settings: DataSettings) -> tuple[objec
     whole = seconds(lambda: results.append(load(source, settings)))
     data = results[0]
     drawn = np.arange(len(data.train) + len(data.val) + len(data.test))
-    reading = seconds(lambda: (source.pixels.identities(), source.pixels.read(drawn, data.shape[1:])))
+    reading = seconds(lambda: (source.pixels.identities(), source.pixels.read(drawn, [data.shape[1:]])))
     return name, len(drawn), f"{whole[0]:.1f} s", *(f"{extra:.1f} s" for extra in whole - reading)
 
 
@@ -211,15 +218,15 @@ def speed(fashion: Path, scratch: Path) -> None:
         (path := scratch / "files" / str(label) / f"{row}.jpg").parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).resize((128, 128)).convert("RGB").save(path)
 
-    default, most = DataSettings(), DataSettings(train_size=90_000)
+    default, most = folder_settings(), folder_settings(train_size=90_000)
     arrays, files = from_arrays({TRAIN: (images, labels)}), folder.read(scratch / "files", default)
     cases = [
         ("arrays", arrays, default),
         ("arrays, 90,000 to train", arrays, most),
-        ("arrays, 20,000 each held out", arrays, DataSettings(train_size=50_000, val_size=20_000, test_size=20_000)),
+        ("arrays, 20,000 each held out", arrays, folder_settings(train_size=50_000, val_size=20_000, test_size=20_000)),
         ("arrays, 10,000 copies of one", from_arrays({TRAIN: (crowded, crowded_labels)}), default),
         ("JPEGs", files, default),
-        ("JPEGs at 32 px", files, DataSettings(image_size=32)),
+        ("JPEGs at 32 px", files, folder_settings(image_size=32)),
         ("JPEGs, 90,000 to train", files, most),
     ]
     header = "100,000 images", "drawn", "load", "more than reading", "the same in CPU time"

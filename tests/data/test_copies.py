@@ -79,7 +79,7 @@ def test_near_copies_leave_the_users_validation_and_test_splits(count):
     pairs[VAL][0][9] = changed(pairs[TEST][0])[12]
     data = from_pairs(pairs, train_size=30)
     assert sizes(data) == [30, 28, 29]
-    assert data.notes == [
+    assert data.notes[:2] == [
         "Dropped 1 from the test set (copies of an image in another split): test/3 = train/0",
         "Dropped 2 from validation (copies of an image in another split): val/6 = train/3, val/9 = test/12",
     ]

@@ -38,7 +38,7 @@ def last(image):
 
 
 def read(path, size=SIZE, **options):
-    return decode(path, size, Options(10**6, **options))[0]
+    return decode(path, [size], Options(10**6, **options))[0][0]
 
 
 def assert_read_as(path, expected, **options):
@@ -126,7 +126,7 @@ def test_pages_are_channels_only_where_the_file_or_the_user_says_so(tmp_path):
     with pytest.raises(InputError, match=r"data\.channels=first"):
         read(path)
     with pytest.raises(InputError, match=r"40 planes.*data\.max_pixels"):
-        decode(path, SIZE, Options(1000, "first"))
+        decode(path, [SIZE], Options(1000, "first"))
 
 
 @pytest.mark.parametrize("kind", ["u1", "u2"])
@@ -251,3 +251,14 @@ def test_frames_that_are_left_out_are_reported_and_idle_keys_refused(tmp_path):
     assert loaded("folder", tmp_path, channels="first").shape == (5, *SIZE)
     with pytest.raises(InputError, match="no alpha channel"):
         loaded("folder", tmp_path, alpha="channel")
+
+
+@pytest.mark.parametrize("name", ["photo.jpg", "photo.png"])
+@given(sides=st.lists(st.integers(4, 200), min_size=2, max_size=3))
+def test_an_image_at_one_size_does_not_depend_on_the_other_sizes_asked_for(name, sides, tmp_path_factory):
+    path = tmp_path_factory.getbasetemp() / name
+    if not path.exists():
+        Image.fromarray(np.random.default_rng(0).integers(256, size=(300, 410, 3), dtype=np.uint8)).save(path)
+    sizes = [(side, side // 2 + 2) for side in sides]
+    together = decode(path, sizes, Options(10**6))[0]
+    assert all(np.array_equal(image, read(path, size)) for image, size in zip(together, sizes, strict=True))

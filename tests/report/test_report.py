@@ -5,9 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 from pictures import write_folder
-from running import search
+from running import search, settings_of
 
+from augsearch.controllers.model_based import ModelBased
 from augsearch.report.effects import doses, effects
+from augsearch.spaces.wide import WideSpace
 
 NAMES = ("<img src=x onerror=alert(1)>", "$a_{b$ & {{ 7 * 7 }}", "猫 \"'")
 
@@ -31,7 +33,14 @@ def browser():
 def test_the_page_stands_alone_in_a_browser_and_names_stay_text(browser, tmp_path):
     photos = write_folder(tmp_path / "photos", names=NAMES)
     (photos / "<script>alert(2)<.txt").touch()
-    outcome = search(tmp_path / "it's <b>", "data=folder", f"data.path={photos}", sizes=["child.epochs=2"])
+    outcome = search(
+        tmp_path / "it's <b>",
+        "data=folder",
+        f"data.path={photos}",
+        "search.trials=56",
+        "controller.m=28",
+        sizes=["child.epochs=2"],
+    )
     page = shutil.copy(outcome.run_dir / "report.html", tmp_path / "alone.html")
     browser.set_window_size(420, 900)
     browser.get(page.as_uri())
@@ -72,6 +81,27 @@ def test_a_ruinous_function_that_was_soon_dropped_stands_out_and_hides_no_small_
     found = effects([Counter({f"f{n}": dose for n, dose in enumerate(row)}) for row in table], rewards.tolist())
     assert found["f0"]["interval"][1] < -0.1
     assert found["f1"]["interval"][0] > 0
+
+
+@pytest.mark.parametrize("trials", [16, 64])
+def test_effects_hold_their_level_on_trials_that_a_controller_chose(trials):
+    real, intervals = {"Shift (always on)": 0.15, "VerticalFlip (always on)": -0.15, "Invert": -0.3}, []
+    settings = settings_of()
+    for seed in range(8):
+        space, generator = WideSpace(settings.space, (3, 32, 32)), np.random.default_rng(seed)
+        controller = ModelBased(space, settings.controller, seed, **settings.controller.arguments)
+        dosed, rewards = [], []
+        while len(rewards) < trials:
+            choices = controller.ask(16)
+            dosed += [doses(space.policy(own).to_dict()) for own in choices]
+            means = np.array([sum(slope * dose[name] for name, slope in real.items()) for dose in dosed[-16:]])
+            rewards += list(0.9 + means + generator.standard_normal(16) * (0.005 + 0.2 * np.maximum(-means, 0)))
+            controller.tell(choices, np.array(rewards[-16:]))
+        intervals += [effect["interval"] for name, effect in effects(dosed, rewards).items() if name not in real]
+    wrong = sum(low > 0 or high < 0 for low, high in intervals)
+    print(f"{trials} trials: {wrong} of {len(intervals)} idle functions are said to act")
+    assert wrong <= 0.05 * len(intervals)
+    assert len(intervals) > 100 if trials == 64 else not intervals
 
 
 def test_a_dose_counts_from_a_functions_weakest_setting():

@@ -64,8 +64,8 @@ def test_a_continuous_space_leaves_the_grid(kind):
 def test_the_users_rules_hold_for_every_policy(kind, numbers, continuous):
     settings = space_settings(sub_policies=numbers[0], operations=min(numbers[1], 3), continuous=continuous, fill=7)
     settings = dataclasses.replace(settings, probability_bins=numbers[2], magnitude_bins=numbers[3])
-    settings.exclude, settings.caps = ["Invert", "VerticalFlip"], {"Rotate": 9, "Posterize": 6}
-    settings.fixed = {"HorizontalFlip": {"probability": 0.5}}
+    rules = {"exclude": ["Invert", "VerticalFlip"], "caps": {"Rotate": 9, "Posterize": 6}}
+    settings = dataclasses.replace(settings, fixed={"HorizontalFlip": {"probability": 0.5}}, **rules)
     space = kind(settings, RGB)
     for policy in drawn(space, 30):
         assert (len(policy.sub_policies), policy.fill) == (numbers[0], 7)

@@ -19,6 +19,8 @@ from augsearch.child.work import Result, Trial, Workload
 from augsearch.errors import InputError
 from augsearch.policy.ops import OPS
 
+_COLLECT_SECONDS = 2
+
 
 def is_out_of_memory(error: BaseException) -> bool:
     # Torch's CPU allocator, MPS and CUDA's own libraries raise a plain RuntimeError.
@@ -36,7 +38,7 @@ class ChildTrainer:
 
     def __init__(self, work: Workload, device: int = 0, heartbeat: Callable[[], None] = lambda: None) -> None:
         OPS.update(work.functions)
-        self.work = work
+        self.work, self._collected = work, time.monotonic()
         with warnings.catch_warnings(action="ignore"):
             trainer = lightning.trainer(pytorch_lightning, work, device, Path("/nonexistent"), barebones=True)
         data = OnDevice(work, trainer.strategy.root_device)
@@ -46,7 +48,10 @@ class ChildTrainer:
         with warnings.catch_warnings(action="ignore"):
             if isinstance(self._path, FastPath):
                 return self._path.train(trials)
-            gc.collect()  # the last module and its Trainer refer to each other
+            # Past modules and their Trainers refer to each other. Small ones come too quickly to collect each.
+            if time.monotonic() - self._collected > _COLLECT_SECONDS:
+                gc.collect()
+                self._collected = time.monotonic()
             return [self._path.train(trials[0])]
 
     def train(self, trials: Sequence[Trial]) -> list[Result]:

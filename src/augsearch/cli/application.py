@@ -11,7 +11,7 @@ from pathlib import Path
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from augsearch import request
 from augsearch.cli import sweep
@@ -24,8 +24,6 @@ from augsearch.errors import InputError
 from augsearch.storage.folder import RunFolder
 
 _REQUESTS = {"search": request.for_search, "evaluate": request.for_evaluation}
-
-OmegaConf.register_new_resolver("augsearch.keep_gpus", sweep.keep_gpus, replace=True)
 
 
 def _job(command: str, swept: Sequence[str], config: DictConfig) -> float:
@@ -65,7 +63,7 @@ def check(command: str, overrides: list[str], flags: argparse.Namespace) -> None
     """Before any job starts or any folder is made."""
     own = in_quotes(f"file://{Path(flags.config_dir or '').absolute()}")
     search_path = [f"hydra.searchpath=[{own}]"] if flags.config_dir else []
-    for job in sweep.samples(overrides, search_path) if flags.multirun else [overrides]:
+    for job in sweep.samples(overrides) if flags.multirun else [overrides]:
         composed = compose(job + search_path, flags.config_name or "config")
         if flags.cfg or flags.info:
             checks.to_settings(composed.document)

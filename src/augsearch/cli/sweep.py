@@ -9,39 +9,35 @@ from typing import Any, ClassVar
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, open_dict
 
 from augsearch.config.compose import initialized
-from augsearch.config.overrides import parse
-from augsearch.errors import InputError
+from augsearch.config.overrides import parse, typed_keys
 from augsearch.storage.folder import RunFolder
 from augsearch.storage.stopped import leave_resumable
+
+_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 def swept_keys(overrides: Sequence[str]) -> list[str]:
     return [override.key_or_group for override in map(parse, overrides) if override.is_sweep_override()]
 
 
-def _values(text: str, search_path: Sequence[str]) -> list[str]:
+def _values(text: str) -> list[str]:
     """The override with each of its values. Of a long range, a few and the last say enough."""
     if not parse(text).is_sweep_override():
         return [text]
     with initialized():
-        loader = GlobalHydra.instance().config_loader()
-        if search_path:  # a glob also finds the user's own options
-            GlobalHydra.instance().hydra.compose_config("config", list(search_path), None)  # type: ignore[union-attr, arg-type]
-        override = OverridesParser.create(loader).parse_override(text)
+        (override,) = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_overrides([text])
         if override.is_interval_sweep():
             return [f"{override.get_key_element()}={override.value().end}"]  # type: ignore[union-attr]
         values = [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
-    if not values:
-        raise InputError(f"{text} sweeps over nothing.")
     return values[:16] + values[16:][-1:]
 
 
-def samples(overrides: Sequence[str], search_path: Sequence[str]) -> Iterator[list[str]]:
+def samples(overrides: Sequence[str]) -> Iterator[list[str]]:
     """Jobs to check before any starts: each value of each key, beside the first values of the others."""
-    values = [_values(text, search_path) for text in overrides]
+    values = [own for own in map(_values, overrides) if own]  # a glob may match only the user's own options
     firsts = [own[0] for own in values]
     yield firsts
     for place, own in enumerate(values):
@@ -49,12 +45,21 @@ def samples(overrides: Sequence[str], search_path: Sequence[str]) -> Iterator[li
             yield [*firsts[:place], value, *firsts[place + 1 :]]
 
 
-def keep_gpus(gpus_per_node: int | None) -> list[str]:
-    """Shell lines for submitit's local jobs, which otherwise see only as many GPUs as `gpus_per_node` says."""
-    if gpus_per_node is not None:
-        return []
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return ["unset CUDA_VISIBLE_DEVICES" if visible is None else f"export CUDA_VISIBLE_DEVICES={shlex.quote(visible)}"]
+class LocalLauncherDefaults(Callback):
+    """Left to its defaults, submitit_local hides every GPU from its jobs, and stops them after an hour."""
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        launcher = config.hydra.launcher
+        if not launcher._target_.endswith(".LocalLauncher"):
+            return
+        typed = typed_keys(config.hydra.overrides.hydra)
+        if launcher.timeout_min == 60 and "hydra.launcher.timeout_min" not in typed:
+            launcher.timeout_min = 365 * 24 * 60
+        if launcher.gpus_per_node is None:
+            visible = os.environ.get(_GPUS)
+            line = f"unset {_GPUS}" if visible is None else f"export {_GPUS}={shlex.quote(visible)}"
+            with open_dict(launcher):
+                launcher.setup = [line, *launcher.get("setup", ())]
 
 
 class SweepReport(Callback):

@@ -39,15 +39,15 @@ def known_keys() -> list[str]:
 def unknown_key(key: str) -> InputError:
     """Says where the key belongs, if anywhere. A key of another option or group is the likeliest slip."""
     group, _, name = key.partition(".")
-    name = name.partition(".")[0]
     if group in options.COMPONENTS:
-        owners = [f"{group}={option}" for option, own in options.options(group).items() if name in own]
+        keys = {option: {*own, *dict(flatten(own))} for option, own in options.options(group).items()}
+        owners = [f"{group}={option}" for option, own in keys.items() if name in own]
         if owners and name not in options.shared().get(group, {}):
             return InputError(f"{key} cannot act with this {group}. It needs {' or '.join(owners)}.")
     known, last = known_keys(), key.rpartition(".")[2]
     if "." not in key:
         last = next(iter(get_close_matches(key, {other.split(".")[-1] for other in known}, 1, 0.8)), last)
-    if namesakes := [other for other in known if other != key and other.rpartition(".")[2] == last]:
+    if namesakes := sorted(other for other in known if other != key and other.rpartition(".")[2] == last):
         return InputError(f"Unknown key '{key}'. Did you mean {' or '.join(map(repr, namesakes))}?")
     return unknown("key", key, [*known, *options.shared(), "controller", "experiment"])
 

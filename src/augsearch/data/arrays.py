@@ -86,10 +86,11 @@ class ArrayPixels:
     def identities(self) -> Sequence[Hashable]:
         return [digest(image) for array in self._arrays for image in array]
 
-    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
+    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
         owners = np.searchsorted(self._starts, indices, side="right") - 1
         images = (self._arrays[owner][row] for owner, row in zip(owners, indices - self._starts[owners], strict=True))
-        return [resized(np.asarray(image, np.uint8) if self._eight_bit else image, size) for image in images]
+        levels = (np.asarray(image, np.uint8) if self._eight_bit else image for image in images)
+        return [[resized(image, size) for size in sizes] for image in levels]
 
 
 def from_arrays(pairs: dict[int, tuple[np.ndarray, np.ndarray]], channels: str | None = None) -> Source:

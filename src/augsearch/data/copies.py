@@ -83,6 +83,10 @@ class Copies:
         self._seen.update(indices[known].tolist())
         return indices[~known]
 
+    def dropped(self) -> list[int]:
+        """The images that were left out as copies, or as seen."""
+        return [*self._seen, *(index for own in self._dropped.values() for index in own)]
+
     def advice(self) -> str:
         """To end a message about too few images with, if near-copies may be the cause."""
         alone = np.arange(len(self._all))

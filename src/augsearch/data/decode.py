@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -112,14 +112,27 @@ def _without_alpha(image: np.ndarray) -> np.ndarray:
     return np.where(visible, colours, colours[:, visible].max())
 
 
-def decode(path: Path, size: Size, options: Options) -> tuple[np.ndarray, bool]:
-    """The image upright and resized, and whether the file holds floats."""
-    with opened(path, options) as stored:
-        image = stored.pixels(max(size))
-        if stored.alpha and options.keep_alpha:
-            return resized(as_array(image), size), stored.floats
-        if isinstance(image, Image.Image):
-            return planes(image, size), stored.floats
+def _at_size(image: Image.Image | np.ndarray, stored: Stored, size: Size, options: Options) -> np.ndarray:
+    if stored.alpha and options.keep_alpha:
+        return resized(as_array(image), size)
+    if isinstance(image, Image.Image):
+        return planes(image, size)
     if image.dtype == np.uint8 and (stored.alpha or len(image) in (1, 3)):
-        return planes(_as_picture(image, stored.premultiplied), size), False
-    return resized(_without_alpha(image) if stored.alpha else image, size), stored.floats
+        return planes(_as_picture(image, stored.premultiplied), size)
+    return resized(_without_alpha(image) if stored.alpha else image, size)
+
+
+def decode(path: Path, sizes: Sequence[Size], options: Options) -> tuple[list[np.ndarray], bool]:
+    """The image upright at each size, and whether the file holds floats.
+
+    The result at one size never depends on the others, so the file is read again for a size that it shrinks to
+    in another way.
+    """
+    with opened(path, options) as stored:
+        reductions = [stored.reduction(max(size)) for size in sizes]
+        image = stored.pixels(max(sizes[0]))
+        images = [
+            _at_size(image, stored, size, options) if own == reductions[0] else decode(path, [size], options)[0][0]
+            for size, own in zip(sizes, reductions, strict=True)
+        ]
+    return images, stored.floats

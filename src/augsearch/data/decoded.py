@@ -21,19 +21,21 @@ class Decoded:
         return count * self._channels * self.size[0] * self.size[1] / 1e9
 
     def read(self, indices: np.ndarray, size: Size) -> dict[int, np.ndarray]:
-        """The readable ones. Those of the right size are kept while there is room, to decode each only once."""
+        """The readable ones. They are also kept at `self.size` while there is room, to decode each only once."""
+        keeping = self._fits(len(self.images) + len(indices))
+        sizes = [size, self.size] if keeping and size != self.size else [size]
         images = {}
         self._tried[indices] = True
-        for index, image in zip(indices.tolist(), self._source.pixels.read(indices, size), strict=True):
-            if isinstance(image, str):
-                self.unreadable[index] = f"{self._source.ids[index]} ({image})"
-            elif image.dtype != np.uint8 and not np.isfinite(image).all():
+        for index, found in zip(indices.tolist(), self._source.pixels.read(indices, sizes), strict=True):
+            if isinstance(found, str):
+                self.unreadable[index] = f"{self._source.ids[index]} ({found})"
+            elif any(image.dtype != np.uint8 and not np.isfinite(image).all() for image in found):
                 raise InputError(f"Image {self._source.ids[index]} contains NaN or infinity. Fill those values.")
             else:
-                images[index] = image
-        if size == self.size and self._fits(len(self.images) + len(images)):
-            self.images |= images
-        return images
+                images[index] = found
+        if keeping:
+            self.images |= {index: found[-1] for index, found in images.items()}
+        return {index: found[0] for index, found in images.items()}
 
     def keep(self, indices: np.ndarray) -> None:
         """Leaves exactly these in `images`."""

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 from filelock import FileLock
@@ -59,29 +60,31 @@ class FilePixels:
             return (-1,)
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
+    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
         files = [(self._names[index], *self._stamp(index)) for index in indices]
-        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), size, self.survey.options, files])
+        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), sizes, self.survey.options, files])
         name = hashlib.sha256(key.encode()).hexdigest()
         # Parallel jobs decode once, and all the cores are in use anyway.
         with cache_folder("images") as folder, FileLock(folder / "lock"):
             listing, content = folder / f"{name}.json", folder / f"{name}.bin"
             if not (listing.exists() and content.exists()):
-                self._fill(listing, content, indices, size)
+                self._fill(listing, content, indices, sizes)
                 _prune(folder, keep=content)
             content.touch()
             stored = json.loads(listing.read_bytes())
             values = np.asarray(np.memmap(content, np.uint8, "r"))
         self.floats |= stored["floats"]
-        return [
-            item if isinstance(item, str) else values[item[0] : item[1]].view(item[2]).reshape(-1, *size)
-            for item in stored["images"]
-        ]
 
-    def _fill(self, listing: Path, content: Path, indices: np.ndarray, size: Size) -> None:
-        def attempt(index: int) -> tuple[np.ndarray, bool] | str:
+        def views(spans: list[Any]) -> list[np.ndarray]:
+            pairs = zip(spans, sizes, strict=True)
+            return [values[start:stop].view(kind).reshape(-1, *size) for (start, stop, kind), size in pairs]
+
+        return [item if isinstance(item, str) else views(item) for item in stored["images"]]
+
+    def _fill(self, listing: Path, content: Path, indices: np.ndarray, sizes: Sequence[Size]) -> None:
+        def attempt(index: int) -> tuple[list[np.ndarray], bool] | str:
             try:
-                return decode(self._path(index), size, self.survey.options)
+                return decode(self._path(index), sizes, self.survey.options)
             except (InputError, MemoryError):
                 raise
             except Image.UnidentifiedImageError:
@@ -97,10 +100,14 @@ class FilePixels:
                 if isinstance(outcome, str):
                     images.append(outcome)
                     continue
-                start = file.tell()
-                images.append((start, start + file.write(outcome[0].tobytes()), outcome[0].dtype.name))
+                images.append([_written(file, image) for image in outcome[0]])
                 floats |= outcome[1]
         write_json(listing, {"floats": floats, "images": images})
+
+
+def _written(file: IO[bytes], image: np.ndarray) -> tuple[int, int, str]:
+    start = file.tell()
+    return start, start + file.write(image.tobytes()), image.dtype.name
 
 
 def _prune(folder: Path, keep: Path) -> None:

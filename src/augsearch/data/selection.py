@@ -56,8 +56,8 @@ def draw(
         decoded.require_readable()
     if not whole:
         _compare_within_splits(copies, drawn)
-    left = np.setdiff1d(kept, list(decoded.unreadable))
-    notes = coverage.undrawn(source, left, drawn.everything) + copies.notes(drawn.everything)
+    left = np.setdiff1d(kept, [*decoded.unreadable, *copies.dropped()])
+    notes = copies.notes(drawn.everything) + coverage.undrawn(source, left, drawn.everything)
     return Selection(drawn, copies.units(), notes)
 
 

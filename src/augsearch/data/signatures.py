@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from augsearch.data import no_data
 from augsearch.data.arrays import digest
 
 LENGTH = 127  # of every code, so that it fits int8 and sums over it are exact in float32
@@ -96,6 +97,14 @@ def _digests(images: np.ndarray, codes: np.ndarray) -> list[int]:
     return digests
 
 
+def _measured(image: np.ndarray) -> np.ndarray:
+    """With its mean in place of no-data values, which would outweigh the picture and make all such images alike."""
+    if image.dtype == np.uint8 or not (fills := no_data.values_in([image], most=4096)):
+        return image
+    valid = ~np.isin(image, fills)
+    return np.where(valid, image, image[valid].mean() if valid.any() else np.float32(0))
+
+
 def describe(images: Sequence[np.ndarray]) -> Signatures:
     """Of images (C, H, W) of one size. Their radii depend on the set, and are left EXACT."""
     signatures = Signatures.blank(len(images))
@@ -105,7 +114,7 @@ def describe(images: Sequence[np.ndarray]) -> Signatures:
     for rows in kinds.values():
         for start in range(0, len(rows), 128):
             chunk = rows[start : start + 128]
-            stack = np.stack([images[row] for row in chunk])
+            stack = np.stack([_measured(images[row]) for row in chunk])
             codes = _codes(stack)
             signatures.codes[chunk] = codes
             signatures.hues[chunk] = _hues(stack)

@@ -25,8 +25,8 @@ class Pixels(Protocol):
     def identities(self) -> Sequence[Hashable] | None:
         """For every image, a value that exact copies share, if that is cheap to get without decoding."""
 
-    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
-        """Each image as (C, *size), uint8 or else float32 in its own units; or why it is unreadable."""
+    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
+        """Each image as (C, *size) for each size, uint8 or else float32 in its own units; or why it is unreadable."""
 
     @property
     def floats(self) -> bool:

@@ -92,12 +92,12 @@ def _net_fingerprint(net: nn.Module, outputs: Tensor) -> Fingerprint:
 
 def prepare(request: Request, executor: Executor) -> Prepared:
     settings = request.settings
-    if settings.child._target_ == PYTHON and not request.objects.model:
-        raise InputError(f"This run's model {FROM_PYTHON}")
     with contextlib.chdir(request.workdir):
         functions.register(settings.space.functions)
         expected = models.expected_input(settings.child)
         opened = open_source(settings.data, request.objects.data)
+        if settings.child._target_ == PYTHON and not request.objects.model:
+            raise InputError(f"This run's model {FROM_PYTHON}")
         data = load_data(request, opened.source, expected.side)
         settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data))
 

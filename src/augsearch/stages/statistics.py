@@ -20,8 +20,8 @@ class Estimate:
 
     mean: float
     margin: float
-    of_seeds: float  # what the margin would be with endless images
-    of_images: float  # and with endless seeds
+    of_seeds: float  # the margin over seeds alone
+    of_images: float  # and over images alone
     seeds: int
 
     def interval(self, low: float = -1, high: float = 1) -> tuple[float, float]:
@@ -69,4 +69,4 @@ def over_seeds_and_images(
     of_images = margin(of_mean - influences.var(0, ddof=1).sum() / seeds)
     # A few seeds may agree by chance and so hold too little of it. The images alone are then the wider.
     least = margin(of_mean if paired else (influences**2).sum(1).mean())
-    return Estimate(alone.mean, max(math.hypot(alone.margin, of_images), least), alone.margin, of_images, seeds)
+    return Estimate(alone.mean, max(math.hypot(alone.margin, of_images), least), alone.margin, least, seeds)

@@ -22,6 +22,10 @@ class Stored(ABC):
     def orientation(self) -> int:
         return 1
 
+    def reduction(self, side: int) -> int:
+        """The factor by which `pixels(side)` comes shrunk."""
+        return 1
+
     @abstractmethod
     def pixels(self, side: int) -> Image.Image | np.ndarray:
         """Upright, and as an array (C, H, W). It may come shrunk, to no less than `side` each way."""

@@ -22,6 +22,11 @@ class Picture(Stored):
         # Pillow gives the size of a TIFF as it is when upright.
         return 1 if self._image.format == "TIFF" else self._image.getexif().get(ORIENTATION, 1)
 
+    def reduction(self, side: int) -> int:
+        if self._image.format not in ("JPEG", "MPO"):
+            return 1
+        return next(factor for factor in (8, 4, 2, 1) if factor == 1 or min(self.shape[1:]) // side >= factor)
+
     def pixels(self, side: int) -> Image.Image | np.ndarray:
         self._image.draft(None, (side, side))  # a JPEG can be decoded at down to an eighth of its size
         ImageOps.exif_transpose(self._image, in_place=True)

@@ -1,6 +1,6 @@
 """Data that is already in Python: torch Datasets of (image, label), or (images, labels) arrays."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,10 @@ def _require_unnormalised(image: np.ndarray) -> None:
         )
 
 
+def _at_size(image: Image.Image | np.ndarray, size: Size) -> np.ndarray:
+    return resized(image, size) if isinstance(image, np.ndarray) else planes(image, size)
+
+
 class _DatasetPixels:
     def __init__(self, datasets: list[Any], channels: str | None) -> None:
         self._places = [(dataset, row) for dataset in datasets for row in range(len(dataset))]
@@ -101,11 +105,11 @@ class _DatasetPixels:
     def identities(self) -> None:
         return None
 
-    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
+    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
         # One at a time, since a Dataset need not be safe to share between threads; and copied, since it may
         # reuse its buffer.
         images = map(self._image, indices.tolist())
-        return [(resized(i, size) if isinstance(i, np.ndarray) else planes(i, size)).copy() for i in images]
+        return [[_at_size(image, size).copy() for size in sizes] for image in images]
 
 
 def _read(given: dict[int, Any], settings: DataSettings) -> Source:

@@ -74,8 +74,8 @@ class _Some:
         every = self._pixels.identities()
         return every and [every[index] for index in self._indices]
 
-    def read(self, indices: np.ndarray, size: Size) -> list[np.ndarray | str]:
-        return self._pixels.read(self._indices[indices], size)
+    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
+        return self._pixels.read(self._indices[indices], sizes)
 
 
 def without_unlabelled(source: Source, setting: str | None) -> Source:
