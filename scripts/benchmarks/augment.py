@@ -169,7 +169,7 @@ def single_functions() -> None:
                 speed = rates({"ours": partial(ours, image), "theirs": partial(theirs, image)}, 0.02)
                 ratios.append(f"{speed['ours'] / speed['theirs']:.1f}x")
         rows.append([name, *ratios])
-    show("Each function, against torchvision v2 (target 1x)", rows)
+    show("Each function, against torchvision v2", rows)
 
 
 def run_on_cpu() -> None:

@@ -116,6 +116,7 @@ def run_on_cpu(scratch: Path) -> None:
         for space in ("wide", "autoaugment")
     }
     default = search_rate(scratch / "default", 128, cpu)
+    plain_path = search_rate(scratch / "plain path", 64, cpu, "child.compiled=false")
     with multiprocessing.get_context("spawn").Pool(cores) as pool:
         ours, eager = (sum(pool.map(bare_steps, [kernels] * cores)) for kernels in (True, False))
     one, two = (search_rate(scratch / f"{n}", 96, cpu, f"executor.workers={n}") for n in (1, 2))
@@ -124,20 +125,18 @@ def run_on_cpu(scratch: Path) -> None:
     seconds = json.loads((scratch / "default" / "run.json").read_text())["seconds"]
     rows = [
         ("LeNet, plain loop", f"{plain:.1f} children/min", setting),
-        *(
-            (f"LeNet, space={s}", f"{rate:.0f} children/min", f"{rate / plain:.1f}x (target 5x)")
-            for s, rate in lenet.items()
-        ),
+        *((f"LeNet, space={s}", f"{rate:.0f} children/min", f"{rate / plain:.1f}x") for s, rate in lenet.items()),
         ("default search", f"{default:.0f} children/min", f"{images:,.0f} images/s"),
-        ("  of bare steps with our kernels", f"{images / ours:.0%}", f"{ours:,.0f} images/s (target 85%)"),
+        ("  of bare steps with our kernels", f"{images / ours:.0%}", f"{ours:,.0f} images/s"),
         ("  of bare steps with torch's", f"{images / eager:.0%}", f"{eager:,.0f} images/s"),
         (
             "  controller's share of the search",
             f"{seconds['controller'] / seconds['search']:.1%}",
-            "(target under 10%)",
+            "",
         ),
-        ("two workers against one", f"{two / one:.2f}x", "(target 1.8x)"),
-        ("Ray against local", f"{ray / default:.0%}", "(target 85%)"),
+        ("the plain Lightning path", f"{plain_path:.0f} children/min", f"{plain_path / default:.0%} of the fast path"),
+        ("two workers against one", f"{two / one:.2f}x", ""),
+        ("Ray against local", f"{ray / default:.0%}", ""),
     ]
     show("Children on CPU: mnist_sample, 20 epochs, batches of 64", rows)
 

@@ -57,25 +57,25 @@ def run(scratch: Path) -> None:
             return timed(lambda: augsearch.search(overrides=overrides))
 
     seconds = {
-        "the default run, with its verdict (target 180)": samples[-1][0],
-        "to the end of its first trial (target 10)": next(at for at, trials, _ in samples if trials),
-        "augsearch --help (target 1.5)": command("--help"),
-        "augsearch search --help (target 1.5)": command("search", "--help"),
-        "a config error (target 1.5)": command("search", "child.epocs=3", check=False),
+        "the default run, with its verdict": samples[-1][0],
+        "to the end of its first trial": next(at for at, trials, _ in samples if trials),
+        "augsearch --help": command("--help"),
+        "augsearch search --help": command("search", "--help"),
+        "a config error": command("search", "child.epocs=3", check=False),
         "evaluate, 5 seeds": evaluate("five"),
         "evaluate, 50 seeds": evaluate("fifty", "verdict.seeds=50"),
         "augsearch.search, 16 trials": from_python("sixteen", 16),
         "augsearch.search, 160 trials": from_python("many", 160),
         "resume with nothing left to do, 16 trials": command("resume", scratch / "sixteen"),
         "resume with nothing left to do, 160 trials": command("resume", scratch / "many"),
-        "report, 256 trials (target 5)": command("report", enlarged(folder, scratch / "256", 256)),
-        "report, 10,000 trials (target 20)": command("report", enlarged(folder, scratch / "10000", 10_000)),
+        "report, 256 trials": command("report", enlarged(folder, scratch / "256", 256)),
+        "report, 10,000 trials": command("report", enlarged(folder, scratch / "10000", 10_000)),
     }
     for target in ("torchvision", "albumentations"):
         for size, file in (("a policy", policy), ("ten joined", large)):
             seconds[f"export to {target}, {size}"] = command("export", file, "--to", target, "-o", scratch / "out")
     show("Seconds", [(name, f"{value:.1f}") for name, value in seconds.items()])
-    print(f"\nPeak memory of the default run: {max(memory for *_, memory in samples):.2f} GB (target 3)")
+    print(f"\nPeak memory of the default run: {max(memory for *_, memory in samples):.2f} GB")
     print(f"Its verdict: {summary['sentence']}")
 
 

@@ -43,9 +43,7 @@ def run(scratch: Path) -> None:
     dataset = ImageFolder(large, v2.Compose([v2.Resize((64, 64)), v2.PILToTensor()]))
     theirs = min(timed(lambda n=n: deque(DataLoader(dataset, 20, num_workers=n), 0)) for n in (0, usable_cores()))  # type: ignore[misc]
     rows = [("ImageFolder with Resize, best workers", f"{theirs:.2f} s", "")]
-    rows += [
-        (name, f"{s:.2f} s", f"{theirs / s:.1f}x") for name, s in (("ours (target 2x)", cold), ("ours, cached", warm))
-    ]
+    rows += [(name, f"{s:.2f} s", f"{theirs / s:.1f}x") for name, s in (("ours", cold), ("ours, cached", warm))]
     show("400 JPEGs of 2000x1500 to 64 px", rows)
 
     small = write_folder(scratch / "10000", 10_000, 128, 128)
@@ -54,7 +52,7 @@ def run(scratch: Path) -> None:
     for number, (name, folder, size) in enumerate(
         [
             ("10,000, default sizes", small, None),
-            ("100,000, default sizes (target 30 s)", big, None),
+            ("100,000, default sizes", big, None),
             ("100,000, 40,000 to train", big, 40_000),
         ]
     ):

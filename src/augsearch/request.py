@@ -77,10 +77,13 @@ def _request(
     typed = typed_keys(composed.overrides)
     if objects.data:
         ignored = ["data._target_", "data.args", "data.val_args", "data.test_args", "data.path", "data.images"]
-        checks.refuse(ignored + ["data"] * (composed.choices["data"] != "custom"), typed, "on data from Python.")
+        checks.refuse(ignored, typed, "on data from Python.")
     if objects.model:
         ignored = ["child._target_", "child.name", "child.pretrained"]
         checks.refuse(ignored, typed, "on a model from Python.")
+    for group, given in (("data", objects.data), ("child", objects.model)):
+        if given and composed.choices[group] != "custom":
+            raise InputError(f"{group}={composed.choices[group]} cannot act beside the one that came from Python.")
     document = _with_objects(document, objects)
     if isinstance(path := document["data"].get("path"), str):
         document["data"]["path"] = str(Path(path).expanduser().absolute())
@@ -143,6 +146,8 @@ def for_evaluation(composed: Composed, objects: Objects) -> Request:
     workdir = _workdir(home) if home and not any("_target_" in key for key in typed) else Path.cwd()
     request = _request(document, composed, objects, workdir, origin)
     checks.refuse_searching(typed, document, run)
+    if request.settings.child.log_curves:
+        checks.refuse(["child.log_curves"], typed, "in `evaluate`. Use logger=tensorboard.")
     if not request.settings.verdict.seeds:
         raise InputError("verdict.seeds=0 leaves nothing to evaluate.")
     if not (home or is_recipe):
