@@ -64,6 +64,9 @@ class Tiff(Stored):
         return int(self._page.tags.valueof(ORIENTATION, 1))
 
     def _bands(self) -> np.ndarray:
+        page = self._page  # some decoders fill what is missing with zeros
+        if max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
+            raise ValueError("it is cut short")
         values = self._stored.asarray(maxworkers=1)  # files are decoded side by side already
         first_frame = values[tuple(slice(None) if axis in "YXSC" else 0 for axis in self._axes)]
         axes = [axis for axis in self._axes if axis in "YXSC"]
