@@ -1,4 +1,5 @@
-# The keys that all options of a group share. Each option's file adds its own; docs/configuration.md explains them.
+# The keys that all options of a group share. Each option's file changes some and adds its own;
+# docs/configuration.md explains them.
 defaults:
   - _self_
   - data: mnist_sample
@@ -16,6 +17,8 @@ seed: 0
 policy: null # for `evaluate`: a policy file, a run folder or a recipe's name
 
 data:
+  reader:
+    _target_: augsearch.data.readers.objects.read # of the Dataset or DataModule that data._target_ builds
   split_seed: 0
   train_size: null # null sizes follow the number of images
   val_size: null
@@ -27,6 +30,10 @@ data:
 
 child:
   module: augsearch.child.module.Classifier # the LightningModule that trains the net
+  epochs: null # 20 for 1,000 images, half that for four times as many
+  batch_size: null # a DataModule's own, or else 64
+  lr: 0.003
+  weight_decay: 0.01
   loss: cross_entropy # or {_target_: ...}
   label_smoothing: 0.0
   optimizer: adamw # adam, sgd or {_target_: ...}
@@ -53,6 +60,10 @@ space:
   fill: null # a grey level or reflect; null as above
   functions: {} # name: {_target_, magnitudes, signed}
 
+controller:
+  m: 16 # policies in a round
+  warm_start: true # begin at stock-like policies and mild settings, where the space has them
+
 search:
   trials: 128
   reward: calibrated # accuracy, auroc or f1
@@ -70,6 +81,7 @@ verdict:
   epochs: null # null: as in the search
   train_size: null
   keep_weights: false
+  rivals: [] # recipe names, policy files and dotted names of your own transforms
 
 executor:
   pack: null # the most children that a worker trains as one; null: 1 on CPU, 32 on CUDA

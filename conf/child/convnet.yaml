@@ -1,5 +1,4 @@
 _target_: augsearch.child.nets.convnet
-epochs: null # 20 for 1,000 images, half that for four times as many
 batch_size: 64
 lr: 0.01
 weight_decay: 0.01

@@ -1,7 +1,5 @@
 # A GRU that learns by PPO from a Gaussian process of all trials so far.
 _target_: augsearch.controllers.model_based.ModelBased
-m: 16 # policies in a round
-warm_start: true # begin at stock-like policies and mild settings
 cell: gru
 hidden: 64
 layers: 2

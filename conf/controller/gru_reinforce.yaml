@@ -1,7 +1,6 @@
 # A GRU that learns by REINFORCE from each round's rewards.
 _target_: augsearch.controllers.recurrent.Reinforce
 m: 8 # policies in a round
-warm_start: true # begin at stock-like policies and mild settings
 cell: gru
 hidden: 64
 layers: 2

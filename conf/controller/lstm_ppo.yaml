@@ -1,7 +1,6 @@
 # An LSTM that learns by PPO from each round's rewards.
 _target_: augsearch.controllers.recurrent.PPO
 m: 8 # policies in a round
-warm_start: true # begin at stock-like policies and mild settings
 cell: lstm
 hidden: 64
 layers: 2

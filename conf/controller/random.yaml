@@ -1,3 +1,2 @@
 _target_: augsearch.controllers.simple.RandomSearch
-m: 16 # policies in a round
 warm_start: false

@@ -1,5 +1,3 @@
-reader:
-  _target_: augsearch.data.readers.objects.read
 _target_: null # builds a torch Dataset or a LightningDataModule
 args: {}
 val_args: {} # on top of args, to build a Dataset's other splits

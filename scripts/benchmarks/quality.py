@@ -42,7 +42,7 @@ def tasks(data: Path, fashion: Path, scratch: Path) -> dict[str, list[str]]:
         ("idx", data / "mnist-t10k", 512, 5000),
         ("idx", fashion, 1000, 5000),
         ("folder", scratch / "data" / "eurosat", 1000, 3000),
-        ("folder", scratch / "data" / "cifar10", 2000, 4000),
+        ("folder", scratch / "data" / "cifar10", 2000, "null"),
     ]
     return {
         name: [

@@ -29,6 +29,7 @@ class Objects:
     data: dict[int, Any] = field(default_factory=dict)  # by split
     model: Callable[..., Any] | None = None
     policy: Policy | None = None
+    rivals: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ def _with_objects(document: dict[str, Any], objects: Objects) -> dict[str, Any]:
             custom = options.option(group, "custom")
             kept = {key: value for key, value in document[group].items() if key in custom and key != "reader"}
             document[group] = custom | kept | {"_target_": PYTHON}
+    if objects.rivals:
+        marked = [PYTHON + name for name in objects.rivals]
+        document["verdict"]["rivals"] = list(dict.fromkeys([*document["verdict"]["rivals"], *marked]))
     return document
 
 

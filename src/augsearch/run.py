@@ -52,7 +52,7 @@ def run(request: Request, executor: Executor) -> Outcome:
             leave_resumable(folder)
             raise
         outcome = Outcome(Policy.load(folder / "policy.json"), folder.path, folder.read("summary.json"))
-    print(console.closing(outcome.policy, outcome.summary, folder.path), flush=True)
+    print(console.closing(outcome.policy, outcome.summary, folder.path, prepared.settings), flush=True)
     return outcome
 
 
@@ -88,7 +88,7 @@ def _search(context: Context, prepared: Prepared, controller: Controller, board:
     # The best of them and the fixed recipes train again on fresh seeds. Validation picks the policy and its rival.
     recipes = {name: Policy.preset(name, data.shape[1:]) for name in FIXED_RECIPES}
     with context.timed("playoff"):
-        policy, summary = playoff.choose(context, final, controller.space, ranked, recipes)
+        policy, summary = playoff.choose(context, final, controller.space, ranked, recipes, prepared.rivals)
     _save(context.folder, prepared, policy)
     if summary["policy_source"] == "search":
         origins.remember(policy.to_dict(), context.folder)
@@ -96,7 +96,8 @@ def _search(context: Context, prepared: Prepared, controller: Controller, board:
     # Only now is the test split used, and it changes no choice.
     if settings.verdict.seeds:
         rival = summary["best_recipe"]
-        entries = {"policy": policy} | {name: recipes[name] for name in (*verdict.ALWAYS_SHOWN, rival)}
+        shown = {name: recipes[name] for name in (*verdict.ALWAYS_SHOWN, rival) if name in recipes}
+        entries = {"policy": policy, **shown, **prepared.rivals}
         with context.timed("verdict"):
             summary["verdict"], _ = verdict.train_and_judge(context, final, data, entries, rival)
     failures = Counter(error for _, error in sorted(loop.errors.items()))
@@ -105,10 +106,11 @@ def _search(context: Context, prepared: Prepared, controller: Controller, board:
 
 def _evaluate(context: Context, prepared: Prepared, policy: Policy) -> tuple[Policy, Summary]:
     _save(context.folder, prepared, policy)
+    final, rivals = _final_training(prepared), prepared.rivals
+    with context.timed("playoff"):
+        rival = playoff.best_rival(context, final, rivals) if rivals else None
     with context.timed("verdict"):
-        judged, records = verdict.train_and_judge(
-            context, _final_training(prepared), prepared.data, {"policy": policy}, None
-        )
+        judged, records = verdict.train_and_judge(context, final, prepared.data, {"policy": policy, **rivals}, rival)
     standing = playoff.Standing.of("policy", [line for line in records["policy"] if "error" not in line])
     scores = {"val_accuracy": standing.val_accuracy, "val_score": standing.val_score}
     return policy, {"policy_source": context.settings.policy, **scores, "verdict": judged}
@@ -138,13 +140,14 @@ def _final_training(prepared: Prepared) -> Workload:
 def _planned_children(settings: Settings) -> int:
     """For the progress bar. It is corrected when the verdict begins."""
     search, seeds = settings.search, settings.verdict.seeds
+    rivals = len(settings.verdict.rivals)
     if settings.policy:
-        return seeds
+        return playoff.children(0, rivals * (rivals > 1), search.playoff_seeds) + (1 + rivals) * seeds
     recipes = len(FIXED_RECIPES) if seeds or (search.finalists and search.recipes) else 0
     searched = search.finalists + (search.finalists > 1)
     searched += 2 * min(search.finalists, 2) * bool(settings.verdict.epochs)  # the stronger versions
     searched = 1 if search.winner == "joined" else searched
-    return search.trials + playoff.children(searched, recipes, search.playoff_seeds) + 5 * seeds
+    return search.trials + playoff.children(searched, recipes + rivals, search.playoff_seeds) + (5 + rivals) * seeds
 
 
 @contextlib.contextmanager

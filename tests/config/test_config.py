@@ -130,6 +130,10 @@ def test_the_command_shows_help_and_configs(tmp_path):
     assert (shown["child"]["_target_"], shown["controller"]["alpha"]) == ("augsearch.child.nets.lenet", 0.5)
     (tmp_path / "my conf" / "experiment").mkdir(parents=True)
     (tmp_path / "my conf" / "experiment" / "mine.yaml").write_text("# @package _global_\nseed: 7\n")
+    (tmp_path / "my conf" / "controller").mkdir()
+    (tmp_path / "my conf" / "controller" / "own.yaml").write_text("_target_: mine.Own\nrate: 0.5\n")
+    shown = yaml.safe_load(command("search", "-cd", tmp_path / "my conf", "controller=own", "--cfg", "job").stdout)
+    assert shown["controller"] == {"m": 16, "warm_start": True, "_target_": "mine.Own", "rate": 0.5}
     assert "seed: 7" in command("search", "-cd", tmp_path / "my conf", "+experiment=mine", "--cfg", "job").stdout
 
 

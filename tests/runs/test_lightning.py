@@ -227,9 +227,17 @@ def test_any_optimiser_and_schedule_and_a_new_callback_for_each_child(schedule, 
 
 def test_lightnings_own_callbacks_and_tensorboard_have_a_folder_for_each_child(tmp_path):
     checkpoints = "callbacks.best={_target_:pytorch_lightning.callbacks.ModelCheckpoint,monitor:val_loss}"
-    search(tmp_path, "search.trials=2", "search.playoff_seeds=1", "verdict.seeds=1", "logger=tensorboard", checkpoints)
+    search(
+        tmp_path,
+        "search.trials=2",
+        "search.playoff_seeds=1",
+        "verdict.seeds=1",
+        "logger=[csv,tensorboard]",
+        checkpoints,
+    )
     children = 2 + len(lines(tmp_path / "retrains.jsonl"))
     assert len({path.parent for path in (tmp_path / "children").rglob("events.*")}) == children
+    assert len(list((tmp_path / "children").rglob("metrics.csv"))) == children
     assert len(list((tmp_path / "children").rglob("*.ckpt"))) == children
 
 
@@ -240,7 +248,7 @@ def test_lightnings_own_callbacks_and_tensorboard_have_a_folder_for_each_child(t
         (["child.optimizer=adamw"], "child.optimizer cannot act"),
         (["trainer.gradient_clip=1"], "trainer.gradient_clip_val"),
         (["trainer.gradient_clip_algorithm=sideways"], "cannot train.*sideways"),
-        (["logger=csv", "logger.save_dir=logs"], "belongs to the search"),
+        (["logger=csv", "logger.csv.save_dir=logs"], "belongs to the search"),
         (["callbacks.stop={_target_:pytorch_lightning.callbacks.EarlyStopping,monitor:absent}"], "absent"),
         (["child.args.lr=[1]"], r"cannot train.*lit\.py, line"),
     ],

@@ -97,7 +97,8 @@ def judged(guesses, labels, balanced=False):
         for name, rows in guesses.items()
     }
     verdict = judge(records, Split(None, labels, []), ["common", "rare"], Objective("calibrated", balanced), "crop")
-    return verdict, sentence.of({"verdict": verdict, "policy_source": "search", "data": {"test": len(labels)}})
+    summary = {"policy_source": "search", "winner": "trial 1", "data": {"test": len(labels), "shape": [1, 8, 8]}}
+    return verdict, sentence.of(summary | {"verdict": verdict | {"child": "convnet", "epochs": 3}})
 
 
 def guessing(labels, *accuracies, seeds=5):

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from augsearch.augment.conventions import fits_0_to_1, pil_white
 from augsearch.errors import InputError
 from augsearch.policy.scale import Scale
 
@@ -12,23 +13,6 @@ Range = tuple[float, float]
 _UNIT: Range = (0, 1)
 _NORMALISED = 8  # Normalize leaves values within this many standard deviations
 _SETTLE = "PolicyTransform(..., value_range=(black, white))"
-
-
-def fits_0_to_1(images: Tensor) -> bool:
-    """Bicubic resizing overshoots by up to 0.45, but only along edges."""
-    excess = (images - images.clamp(0, 1)).abs()
-    return not excess.any() or bool(excess.max() <= 0.5 and excess.mean() <= 0.08)
-
-
-def pil_white(pixels: Tensor) -> int | None:
-    """White in modes I and F, which hold 0 to 255 after Pillow's `convert`, and else 16 bits or 0 to 1."""
-    low, high = pixels.min().item(), pixels.max().item()
-    if not pixels.is_floating_point():
-        whites = [white for white in (255, 65535) if low >= 0 and high <= white]
-        return min(whites, default=None)
-    if fits_0_to_1(pixels):
-        return 1
-    return 255 if high > 8 and fits_0_to_1(pixels / 255) else None  # Normalize leaves smaller values
 
 
 class RangeFinder:

@@ -10,8 +10,9 @@ from torch import Tensor
 from torchvision import tv_tensors
 
 from augsearch.augment import targets
+from augsearch.augment.conventions import COLOUR_CHANNELS
 from augsearch.augment.nesting import map_items
-from augsearch.augment.shapes import COLOUR_CHANNELS, AnyImage, measure
+from augsearch.augment.shapes import AnyImage, measure
 from augsearch.errors import InputError
 
 _IMAGE_KEYS = ("image", "images", "img")

@@ -4,11 +4,10 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
+from augsearch.augment.conventions import BANDS, COLOUR_CHANNELS, swapped
 from augsearch.errors import InputError
 
 AnyImage = Image.Image | np.ndarray | Tensor
-COLOUR_CHANNELS = 4  # up to RGBA
-BANDS = 16  # more than this is as likely to be a side as a number of channels
 
 
 def measure(image: AnyImage) -> tuple[int, int, int]:
@@ -37,11 +36,6 @@ def measure(image: AnyImage) -> tuple[int, int, int]:
     if misplaced:
         raise _wrong_layout(image)
     return shape[0] if len(shape) == 4 else 1, height, width
-
-
-def swapped(channels: int, middle: int, far_end: int) -> bool:
-    """Whether the axis at the other end looks more like the channels than the one that should hold them."""
-    return far_end <= COLOUR_CHANNELS or far_end <= BANDS < min(channels, middle)
 
 
 def _is_one_image(height: int, width: int, channels: int) -> bool:

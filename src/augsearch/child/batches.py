@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from augsearch.augment.backends.torch.constants import upload
 from augsearch.augment.batch import run_plan
+from augsearch.augment.foreign import ForeignTransform
 from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial, Workload
 from augsearch.config.schema.child import ChildSettings
@@ -52,8 +53,18 @@ class Block(NamedTuple):
 class Blocks:
     """Each pass is one epoch. A child's batches depend on its seed and policy alone, never on its pack."""
 
-    def __init__(self, images: Tensor, labels: Tensor, trials: Sequence[Trial], batch_size: int, epochs: int) -> None:
-        self.images, self.labels = images, labels
+    def __init__(
+        self,
+        images: Tensor,
+        labels: Tensor,
+        trials: Sequence[Trial],
+        batch_size: int,
+        epochs: int,
+        transform: ForeignTransform | None = None,
+    ) -> None:
+        self.images, self.labels, self._transform = images, labels, transform
+        if transform:
+            transform.seed(trials[0].seed)
         self.batch_size = min(batch_size, len(images))
         self.steps = math.ceil(len(images) / self.batch_size)
         self._programs = [Program(trial.policy) for trial in trials]
@@ -93,6 +104,8 @@ class Blocks:
             images = torch.index_select(self.images, 0, indices.flatten())
             # Policies with the user's own functions are never packed.
             run_plan(images, plan[steps].reshape(len(images), self._slots, COLUMNS), self._programs[0].functions)
+            if self._transform:
+                images = self._transform(images)
             yield Block(images.unflatten(0, indices.shape), self.labels[indices])
 
 
@@ -104,5 +117,10 @@ class OnDevice:
             with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only, and stay unwritten
                 return torch.from_numpy(split.images).to(device), torch.from_numpy(split.labels).to(device)
 
+        self._work = work
         self.train, self.val = moved(work.train), moved(work.val)
         self.test = moved(work.test) if work.test else None
+
+    def blocks(self, trials: Sequence[Trial]) -> Blocks:
+        settings, transform = self._work.child, self._work.transforms.get(trials[0].transform or "")
+        return Blocks(*self.train, trials, settings.batch_size or 1, settings.epochs or 1, transform)

@@ -13,7 +13,7 @@ from pytorch_lightning import seed_everything
 from torch import Tensor
 
 from augsearch.child import history, lightning
-from augsearch.child.batches import Blocks, Normalize, OnDevice
+from augsearch.child.batches import Normalize, OnDevice
 from augsearch.child.module import Classifier
 from augsearch.child.parts import FOLDER_ARGUMENTS
 from augsearch.child.recipe import Recipe, fresh
@@ -52,7 +52,7 @@ class PlainPath:
         return _Loader(pairs, steps, self._normalize, self._work.dict_batches and self._work.model.hooks)
 
     def _training(self, trial: Trial) -> _Loader:
-        blocks = Blocks(*self._data.train, [trial], self._batch_size, self._work.child.epochs or 1)
+        blocks = self._data.blocks([trial])
 
         def pairs() -> Iterator[tuple[Tensor, Tensor]]:
             for block in blocks:

@@ -56,7 +56,7 @@ class ChildTrainer:
 
     def train(self, trials: Sequence[Trial]) -> list[Result]:
         """An error is its own child's result. Only faults of the device or its memory are raised."""
-        if len(trials) > 1 and not self.work.packs:
+        if len(trials) > 1 and (not self.work.packs or any(trial.transform for trial in trials)):
             return [result for trial in trials for result in self.train([trial])]
         start = time.perf_counter()
         try:

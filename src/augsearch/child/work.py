@@ -15,6 +15,8 @@ from augsearch.policy.policy import Policy
 if TYPE_CHECKING:
     from torch import nn
 
+    from augsearch.augment.foreign import ForeignTransform
+
 DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
 Factory = Callable[..., Any]
 
@@ -74,6 +76,7 @@ class Workload:
     objective: Objective
     parts: Parts = field(default_factory=Parts)
     functions: dict[str, Op] = field(default_factory=dict)  # the user's own
+    transforms: dict[str, "ForeignTransform"] = field(default_factory=dict)  # the user's rivals that are no policies
     dict_batches: bool = False  # {"image": ..., "label": ...} as the user's Dataset has it, rather than a pair
     keep_weights: bool = False
     probing: bool = False  # stop after a few steps
@@ -112,6 +115,7 @@ class Trial:
     seed: int
     policy: Policy
     folder: str = "child"  # for its logs and checkpoints, within the workload's
+    transform: str | None = None  # one of the workload's, in place of the policy; such a child trains alone
 
 
 @dataclass(frozen=True)

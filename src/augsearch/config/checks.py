@@ -92,7 +92,7 @@ def _check_effects(settings: Settings) -> None:
     keys, child, search, verdict = changed(settings), settings.child, settings.search, settings.verdict
     arguments = settings.controller.arguments
     if not verdict.seeds and not settings.policy:
-        refuse(["verdict.keep_weights"], keys, "with verdict.seeds=0.")
+        refuse(["verdict.keep_weights", "verdict.rivals"], keys, "with verdict.seeds=0.")
         if not search.finalists:
             refuse(["verdict.epochs", "verdict.train_size"], keys, "with search.finalists=0 and verdict.seeds=0.")
     if search.monitor:

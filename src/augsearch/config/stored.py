@@ -108,6 +108,8 @@ def inherited(run: dict[str, Any], typed: Composed) -> dict[str, Any]:
     document = copy.deepcopy(typed.document)
     for key in kept:
         _copy(key, run, document)
+    if "child" in keys and "data" in kept and document["child"].get("pretrained"):
+        document["data"]["image_size"] = None  # the size that its weights expect, rather than the search's
     for key in keys:
         if _inside(key, kept):
             _copy(key, typed.document, document)

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from augsearch.augment import pil_modes, ranges, shapes
+from augsearch.augment import conventions, pil_modes
 from augsearch.augment.plan import WAVES
 from augsearch.policy import meanings
 from augsearch.policy.policy import Policy
@@ -46,9 +46,9 @@ def source(policy: Policy, target: str) -> str:
         primitives=(Tone, Warp),
         range_steps=RANGE_STEPS,
         waves=WAVES,
-        fits_0_to_1=ranges.fits_0_to_1,
-        swapped=shapes.swapped,
-        colour_channels=shapes.COLOUR_CHANNELS,
-        bands=shapes.BANDS,
-        pil_functions=[ranges.pil_white, *filter(inspect.isfunction, vars(pil_modes).values())],
+        fits_0_to_1=conventions.fits_0_to_1,
+        swapped=conventions.swapped,
+        colour_channels=conventions.COLOUR_CHANNELS,
+        bands=conventions.BANDS,
+        pil_functions=[conventions.pil_white, *filter(inspect.isfunction, vars(pil_modes).values())],
     )

@@ -1,17 +1,24 @@
 """Results as plain text."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from augsearch.child.work import DIVERGED, Workload
+from augsearch.config import options
+from augsearch.config.schema.fields import to_mapping
+from augsearch.config.schema.run import Settings
 from augsearch.data.source import some
 from augsearch.policy.policy import Policy
+from augsearch.policy.recipes import RECIPES
 from augsearch.report.units import Units
+from augsearch.request import PYTHON
 from augsearch.storage.migrations import current_summary
 
 Summary = Mapping[str, Any]
+_A_MODEL = "child.name=resnet18.a1_in1k"
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
@@ -37,7 +44,7 @@ def found(data: Summary, work: Workload) -> str:
     )
 
 
-def closing(policy: Policy, stored: dict[str, Any], folder: Path) -> str:
+def closing(policy: Policy, stored: dict[str, Any], folder: Path, settings: Settings) -> str:
     summary = current_summary(stored)
     parts = [f"\nPolicy ({summary.get('winner', summary['policy_source'])}):\n{policy}"]
     if verdict := summary.get("verdict"):
@@ -49,7 +56,21 @@ def closing(policy: Policy, stored: dict[str, Any], folder: Path) -> str:
     parts.append("\n".join([summary["sentence"], *cautions(summary)]))
     use = f"transform = augsearch.PolicyTransform(augsearch.Policy.load({str(folder / 'policy.json')!r}))"
     parts.append(f"Results: {folder}\nReport:  {folder / 'report.html'}\nUse it:  {use}")
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *_confirmation(summary, folder, settings)])
+
+
+def _confirmation(summary: Summary, folder: Path, settings: Settings) -> list[str]:
+    """What helps the default child may not help the net that the user trains."""
+    chosen = {group: options.option_name(group, to_mapping(getattr(settings, group))) for group in ("data", "child")}
+    if settings.policy or chosen["data"] == "mnist_sample" or chosen["child"] != "convnet":
+        return []
+    best = summary["best_recipe"] if summary["best_recipe"] in RECIPES else "none"
+    rivals = f"verdict.rivals=[{','.join(dict.fromkeys(['none', best]))}]"
+    if settings.data._target_ == PYTHON:
+        command = f"augsearch.evaluate({str(folder)!r}, your_data, model=YourNet, overrides={[rivals]})"
+    else:
+        command = shlex.join(["augsearch", "evaluate", f"policy={folder}", "child=timm", _A_MODEL, rivals])
+    return [f"This was a small net from scratch. To confirm the policy, name your own model here:\n  {command}"]
 
 
 def cautions(summary: Summary) -> list[str]:

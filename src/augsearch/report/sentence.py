@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
+from augsearch.policy.recipes import RECIPES
 from augsearch.report.units import Units
 
 Summary = Mapping[str, Any]
@@ -32,11 +33,17 @@ def _alone(verdict: Summary, units: Units) -> str:
 
 def _compared(summary: Summary, units: Units) -> str:
     verdict, source, images = summary["verdict"], summary["policy_source"], summary["data"]["test"]
-    rival, small = f"the best fixed recipe, {verdict['against']}", verdict["test_too_small"]
+    searched, small = "winner" in summary, verdict["test_too_small"]
+    kind = "the best fixed recipe" if searched and verdict["against"] in RECIPES else "the best rival"
+    rival = f"{kind}, {verdict['against']}" if len(verdict["gains"]) > 1 or searched else verdict["against"]
     doubt = f"; the test set of {images} images is too small to tell" if small else ""
-    if source == verdict["against"]:
+    if searched and source == verdict["against"]:
         return f"No searched policy beat {rival}, on validation, so that recipe is the policy{doubt}{' more' * small}."
     subject = "the searched policy" if source == "search" else f"the recipe {source}, which keeps your rules,"
+    if not searched:
+        subject = "it"
+    elif source != "search" and verdict["against"] not in RECIPES:
+        subject = f"the recipe {source}, which won the play-off,"
     settle = f"{_what_would_settle(verdict, images)} would settle it."
     if len(verdict["test_scores"]["policy"]) < 2:
         return f"Inconclusive: one seed cannot tell whether the policy differs from {rival}{doubt}. {settle}"
@@ -59,7 +66,11 @@ def of(summary: Summary) -> str:
         origin = "The search found this policy" if source == "search" else f"The recipe {source} won the play-off"
         return f"{origin}; it was not tested, because verdict.seeds is 0."
     units, seeds = Units(verdict), len(verdict["test_scores"]["policy"])
-    parts = [_compared(summary, units) if "against" in verdict else _alone(verdict, units)]
+    parts = [] if "winner" in summary else [_alone(verdict, units)]
+    if "against" in verdict:
+        parts.append(_compared(summary, units))
+    height, width = summary["data"]["shape"][1:]
+    parts.append(f"This holds for {verdict['child']} at {height}x{width}, trained for {verdict['epochs']} epochs.")
     if barely := verdict["barely_learned"]:
         score, chance = units.score(barely["score"]), units.score(barely["chance"])
         parts.append(

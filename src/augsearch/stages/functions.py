@@ -1,7 +1,7 @@
 """The user's own image functions: those in the configuration registered, and those in use tried once."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,11 +41,14 @@ def callers_kept() -> Iterator[None]:
         OPS.update(registered)
 
 
-def in_use(subject: Space | Policy) -> dict[str, Op]:
-    if isinstance(subject, Policy):
-        used = [step.op for step in subject.steps()]
-    else:
-        used = [*subject.functions, *(step.op for step in (*subject.rules.fixed, *subject.rules.after))]
+def in_use(users: Iterable[object]) -> dict[str, Op]:
+    """By those of them that are spaces or policies."""
+    used = []
+    for user in users:
+        if isinstance(user, Policy):
+            used += [step.op for step in user.steps()]
+        elif isinstance(user, Space):
+            used += [*user.functions, *(step.op for step in (*user.rules.fixed, *user.rules.after))]
     return dict(sorted({op.name: op for op in used if op.function}.items()))
 
 

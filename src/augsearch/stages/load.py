@@ -16,6 +16,7 @@ from augsearch.data.readers.objects import read as read_objects
 from augsearch.data.seen import Seen
 from augsearch.data.source import TEST, TRAIN, VAL, Source
 from augsearch.errors import InputError
+from augsearch.policy.recipes import RECIPES
 from augsearch.policy.scale import Scale
 from augsearch.request import FROM_PYTHON, PYTHON, Request
 from augsearch.seeding import seeded
@@ -128,5 +129,5 @@ def load_data(request: Request, source: Source, side: int | None) -> Data:
     if request.origin:
         return _for_evaluation(request, request.origin, source, side)
     data = load(source, settings.data, settings.verdict.train_size, side)
-    from_file = settings.policy and settings.policy.endswith(".json")
-    return dataclasses.replace(data, notes=[*data.notes, _UNKNOWN_ORIGIN]) if from_file else data
+    may_be_searched = settings.policy and settings.policy not in RECIPES
+    return dataclasses.replace(data, notes=[*data.notes, _UNKNOWN_ORIGIN]) if may_be_searched else data

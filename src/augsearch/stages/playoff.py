@@ -17,6 +17,7 @@ from augsearch.policy.policy import MAX_STEPS, Policy
 from augsearch.spaces.space import Space
 from augsearch.stages.context import Context, Stage
 from augsearch.stages.retrain import Retrainer
+from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
 _PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
@@ -72,7 +73,7 @@ def children(searched: int, recipes: int, seeds: int) -> int:
     return total
 
 
-def play(retrain: Retrainer, fields: Sequence[Mapping[str, Policy]], seeds: int) -> list[Standing]:
+def play(retrain: Retrainer, fields: Sequence[Mapping[str, Rival]], seeds: int) -> list[Standing]:
     """The table, best first. `fields` holds the searched policies, then one or more groups of recipes.
 
     Each field keeps its own leaders to the end, so the best recipe is measured as well as the winner.
@@ -104,9 +105,14 @@ def _joined(space: Space, ranked: Mapping[int, np.ndarray], count: int) -> dict[
 
 
 def choose(
-    context: Context, work: Workload, space: Space, ranked: Mapping[int, np.ndarray], recipes: Mapping[str, Policy]
+    context: Context,
+    work: Workload,
+    space: Space,
+    ranked: Mapping[int, np.ndarray],
+    recipes: Mapping[str, Policy],
+    rivals: Mapping[str, Rival],
 ) -> tuple[Policy, dict[str, Any]]:
-    """The run's policy, and its part of the summary. `work` is the final training."""
+    """The run's policy, and its part of the summary. `work` is the final training, and `rivals` are the user's."""
     settings, search = context.settings, context.settings.search
     if search.winner == "joined":
         searched, competing = _joined(space, ranked, search.finalists), False
@@ -118,13 +124,14 @@ def choose(
         )
     # A recipe that breaks the user's rules cannot win, but may still be the verdict's rival.
     allowed = {name: policy for name, policy in recipes.items() if competing and space.rules.permit(policy)}
-    others = {name: policy for name, policy in recipes.items() if settings.verdict.seeds and name not in allowed}
+    opponents = {**recipes, **rivals}
+    others = {name: entry for name, entry in opponents.items() if settings.verdict.seeds and name not in allowed}
     table = []
     if searched or others:
         table = play(Retrainer(context, Stage.PLAYOFF, work), [searched, allowed, others], search.playoff_seeds)
 
     eligible, sound = searched | allowed, [standing for standing in table if standing.reward is not None]
-    rival = next((standing.name for standing in sound if standing.name in recipes), None)
+    rival = next((standing.name for standing in sound if standing.name in opponents), None)
     winner = next((standing for standing in sound if standing.name in eligible), None)
     if (searched and not winner) or (settings.verdict.seeds and not rival):
         raise RunError(f"The play-off is left without a {'rival' if winner else 'winner'}. {DIVERGED}")
@@ -140,3 +147,11 @@ def choose(
         "best_recipe": rival,
         "playoff": [vars(standing) for standing in table],
     }
+
+
+def best_rival(context: Context, work: Workload, rivals: Mapping[str, Rival]) -> str:
+    """For `evaluate`. Validation picks it, so that the verdict makes one comparison that was chosen blind."""
+    if len(rivals) == 1:
+        return next(iter(rivals))
+    retrain = Retrainer(context, Stage.PLAYOFF, work)
+    return play(retrain, [{}, rivals], context.settings.search.playoff_seeds)[0].name

@@ -26,7 +26,7 @@ from augsearch.policy.recipes import RECIPES
 from augsearch.request import FROM_PYTHON, PYTHON, Request
 from augsearch.seeding import seeded
 from augsearch.spaces.space import Space
-from augsearch.stages import functions
+from augsearch.stages import functions, rivals
 from augsearch.stages.load import Opened, load_data, open_source
 from augsearch.storage import fingerprints
 from augsearch.storage.fingerprints import Fingerprint
@@ -43,6 +43,7 @@ class Prepared:
     images: int  # in the source, drawn or not
     work: Workload  # the search's, which has no test split
     subject: Controller | Policy  # what searches, or what is evaluated
+    rivals: dict[str, rivals.Rival]  # the user's
     fingerprints: dict[str, Fingerprint]
 
 
@@ -114,10 +115,13 @@ def prepare(request: Request, executor: Executor) -> Prepared:
             chosen |= checks.changed(settings)
         parts = find_parts(settings, model, chosen)
         subject = _policy(request, data) if settings.policy else _controller(settings, data)
+        opponents = rivals.find_rivals(settings.verdict.rivals, request.objects.rivals, data)
 
-    own = functions.in_use(subject if isinstance(subject, Policy) else subject.space)
+    own = functions.in_use([subject if isinstance(subject, Policy) else subject.space, *opponents.values()])
+    transforms = {name: rival for name, rival in opponents.items() if not isinstance(rival, Policy)}
     prints: dict[str, Fingerprint] = {"data": {"digest": data.fingerprint}}
     prints |= {f"function {name}": functions.tried(op, data.train.images[0]) for name, op in own.items()}
+    prints |= {f"rival {name}": rivals.fingerprint(transform, data) for name, transform in transforms.items()}
     prints["list of functions"] = {"digest": " ".join(own)}
     if not (model.packable or settings.child.name):  # the others are known by their names
         prints["net"] = _net_fingerprint(net, outputs)
@@ -133,12 +137,13 @@ def prepare(request: Request, executor: Executor) -> Prepared:
         objective=Objective(search.reward, balanced, search.monitor, search.mode or "max"),
         parts=parts,
         functions=own,
+        transforms=transforms,
         dict_batches=opened.dict_items,
         log_folder=request.folder / "children" if executor.shares_disk else None,
     )
     if not request.resuming:
         _try_training(work, executor, settings.verdict.keep_weights)
-    return Prepared(settings, data, len(opened.source.ids), work, subject, prints)
+    return Prepared(settings, data, len(opened.source.ids), work, subject, opponents, prints)
 
 
 def _place(traceback: str | None) -> str:

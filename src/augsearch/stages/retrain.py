@@ -5,6 +5,7 @@ A child that raised an error is never recorded, so it cannot become a score, and
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,9 +13,16 @@ import numpy as np
 from augsearch.child.work import Result, Trial, Workload
 from augsearch.policy.policy import Policy
 from augsearch.stages.context import Context, Stage, outcome
+from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
 _NAMES = {Stage.PLAYOFF: "play-off", Stage.VERDICT: "verdict"}
+
+
+def _file_name(name: str, key: str) -> str:
+    """A rival's name may be a path, or any text."""
+    plain = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return f"{plain[-40:]}-{key}"
 
 
 class Retrainer:
@@ -25,18 +33,19 @@ class Retrainer:
         context.progress.set_description_str(_NAMES[stage])
         context.executor.load(work)
 
-    def __call__(self, policies: Mapping[str, Policy], seeds: int) -> dict[str, list[Record]]:
+    def __call__(self, policies: Mapping[str, Rival], seeds: int) -> dict[str, list[Record]]:
         context, stage = self._context, self._stage.name.lower()
         keys: dict[str, list[str]] = {name: [] for name in policies}
         missing: dict[str, Record] = {}
         trials = []
-        for name, policy in policies.items():
+        for name, entry in policies.items():
+            policy, transform = (entry, None) if isinstance(entry, Policy) else (Policy(), name)
             for index in range(seeds):
                 seed = context.seed(self._stage, index)
-                key = hashlib.sha256(json.dumps([stage, seed, policy.to_dict()]).encode()).hexdigest()[:16]
+                key = hashlib.sha256(json.dumps([stage, seed, transform or policy.to_dict()]).encode()).hexdigest()[:16]
                 keys[name].append(key)
                 if key not in self._records and key not in missing:
-                    trials.append(Trial(len(missing), seed, policy, f"{stage}/{name.replace(' ', '_')}-{key}"))
+                    trials.append(Trial(len(missing), seed, policy, f"{stage}/{_file_name(name, key)}", transform))
                     missing[key] = {"key": key, "stage": stage, "name": name, "seed": seed}
                 elif (name, index) not in self._counted:
                     context.progress.skip(1)
@@ -61,7 +70,7 @@ class Retrainer:
             if (value := getattr(result, name)) is not None:
                 record[name] = np.asarray(value).tolist()
         if result.weights:
-            record["weights"] = f"weights/{record['name']}-{record['key']}.safetensors"
+            record["weights"] = f"weights/{_file_name(record['name'], record['key'])}.safetensors"
             folder.write_arrays(record["weights"], result.weights)
         folder.retrains.append(record)
         self._records[record["key"]] = record

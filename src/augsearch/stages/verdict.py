@@ -10,10 +10,10 @@ import numpy as np
 from augsearch.child.work import DIVERGED, Objective, Workload
 from augsearch.data.dataset import Data, Split
 from augsearch.errors import RunError
-from augsearch.policy.policy import Policy
 from augsearch.stages import statistics
 from augsearch.stages.context import Context, Stage
 from augsearch.stages.retrain import Retrainer
+from augsearch.stages.rivals import Rival
 from augsearch.stages.statistics import CONFIDENCE, Estimate
 from augsearch.storage.journal import Record
 from augsearch.tasks import classification
@@ -125,10 +125,11 @@ def judge(records: Records, test: Split, classes: list[str], objective: Objectiv
         "diverged": {name: count for name, count in diverged.items() if count},
         "barely_learned": barely,
     }
+    verdict["score_interval"] = scores.interval(scores.level("policy"), low=0)
+    if scores.values and scores.metric.endswith("accuracy"):
+        verdict["accuracy_interval"] = verdict["score_interval"]
     if against is None:
-        interval = scores.interval(scores.level("policy"), low=0)
-        of_accuracy = scores.values and scores.metric.endswith("accuracy")
-        return verdict | {"score_interval": interval} | ({"accuracy_interval": interval} if of_accuracy else {})
+        return verdict
 
     def is_same(name: str) -> bool:
         """The policy is that very recipe, so they share their children."""
@@ -156,7 +157,7 @@ def judge(records: Records, test: Split, classes: list[str], objective: Objectiv
 
 
 def train_and_judge(
-    context: Context, work: Workload, data: Data, policies: Mapping[str, Policy], against: str | None
+    context: Context, work: Workload, data: Data, policies: Mapping[str, Rival], against: str | None
 ) -> tuple[Record, Records]:
     """Train the policies on new seeds and judge them. `work` is the final training."""
     settings, folder = context.settings.verdict, context.folder
@@ -168,7 +169,7 @@ def train_and_judge(
     folder.write_arrays("predictions.npz", {"labels": data.test.labels, **predictions(records, data.test)})
     balanced = work.objective.balanced or classification.is_uneven(data.test.labels)
     verdict = judge(records, data.test, data.classes, dataclasses.replace(work.objective, balanced=balanced), against)
-    verdict |= {"epochs": work.child.epochs, "train_size": len(work.train)}
+    verdict |= {"child": work.model.name, "epochs": work.child.epochs, "train_size": len(work.train)}
     verdict["test_consulted"] = 1 + folder.earlier_verdicts()
     if work.keep_weights:
         verdict["weights"] = {name: [record.get("weights") for record in own] for name, own in records.items()}

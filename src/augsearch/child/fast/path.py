@@ -61,12 +61,12 @@ class FastPath:
 
     def train(self, trials: Sequence[Trial]) -> list[dict[str, Any]]:
         """Fields of each one's Result."""
-        settings, nets = self._work.child, []
+        nets = []
         for trial in trials:
             seed_everything(trial.seed, verbose=False)
             nets.append(self._work.model.build().train())
         trainer = self._trainer()
-        blocks = Blocks(*self._data.train, trials, settings.batch_size or 0, settings.epochs or 1)
+        blocks = self._data.blocks(trials)
         module = self._pack(nets, trainer.precision, blocks)
         trainer.fit(module, blocks)
         self._module = module

@@ -72,3 +72,4 @@ class VerdictSettings:
     epochs: int | None = within(1)
     train_size: int | None = within(2)
     keep_weights: bool
+    rivals: list[str]
