@@ -159,8 +159,7 @@ def test_labels_that_only_look_missing(table):
     assert table(path=PATHS, label=LABELS % 2 * 2 - 1).classes == ["-1", "1"]
     assert table({"missing_labels": "keep"}, path=PATHS, label=LABELS - 1).classes == ["-1", "0", "1"]
     assert table(path=PATHS, label=[f"0{label}" for label in LABELS]).classes == ["00", "01", "02"]
-    with pytest.raises(InputError, match="no label is missing"):
-        table({"missing_labels": "skip"}, path=PATHS, label=LABELS)
+    assert table({"missing_labels": "skip"}, path=PATHS, label=LABELS).classes == ["0", "1", "2"]
 
 
 def test_remarks_and_repeated_rows_are_reported(table):

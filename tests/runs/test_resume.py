@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 from pictures import write_folder
 from running import COMMAND, CPU, SEARCH_ONLY, SHORT, TINY, command, has_lines, lines, results, search, wait_for
 
@@ -145,3 +146,20 @@ def test_a_policy_and_a_run_of_format_1_open_whole(tmp_path):
     assert augsearch.resume(folder).summary == summary
     assert augsearch.resume(folder, overrides=["search.trials=10"]).summary["trials"] == 10
     assert lines(folder / "trials.jsonl")[: len(trials)] == trials
+
+
+def test_a_table_of_format_1_is_read_as_it_was_then(tmp_path):
+    """It ignored `fold`, took `category` over `target`, and made a class of NA."""
+    paths = sorted(write_folder(tmp_path / "images", names=("NA", "bee", "cat")).rglob("*.png"))
+    rows = [f"{path.relative_to(tmp_path)};{path.parent.name};{n % 2};{n % 5}" for n, path in enumerate(paths)]
+    (tmp_path / "t.csv").write_text("\n".join(["Insects", "File Name;category;target;fold", *rows]))
+    then = ["data.columns.label=category", "data.columns.split=none", "data.missing_labels=keep"]
+    sizes = ["data=csv", f"data.path={tmp_path / 't.csv'}", *then, "child.epochs=2", "child.batch_size=32"]
+    run = search(tmp_path / "run", *SEARCH_ONLY, sizes=sizes).run_dir
+    config = yaml.safe_load((FIXTURES / "run" / "config.yaml").read_text())
+    config["data"] |= {"source": "csv", "path": str(tmp_path / "t.csv")}
+    config["controller"]["hidden"] = 64
+    (run / "config.yaml").write_text(yaml.safe_dump(config))
+    splits = (run / "splits.json").read_text()
+    assert augsearch.resume(run, overrides=["search.trials=9"]).summary["data"]["classes"] == ["NA", "bee", "cat"]
+    assert (run / "splits.json").read_text() == splits

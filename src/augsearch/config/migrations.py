@@ -1,10 +1,37 @@
 """The config.yaml of runs that earlier releases stored, in today's keys."""
 
+import contextlib
+import csv
+import itertools
+import re
+from pathlib import Path
 from typing import Any
 
 from augsearch.config import options
 
 _CONTROLLERS = {"surrogate": "gru", "reinforce": "gru_reinforce", "ppo": "gru_ppo"}
+# A table's column for each role was the first of these that it had.
+_HEADINGS = {
+    "path": ("path", "filepath", "imagepath", "filename", "file", "image", "imagename", "img"),
+    "label": ("label", "class", "classname", "category", "target", "labels"),
+    "split": ("split", "subset", "set", "partition"),
+    "group": ("group", "groupid", "patient", "patientid", "subject", "subjectid"),
+}
+
+
+def _columns_used(table: Path) -> dict[str, str]:
+    """By name, since today's reader would ask about other columns or take them up. Empty if the table has gone."""
+    with contextlib.suppress(OSError, UnicodeError, csv.Error), table.open(encoding="utf-8-sig", newline="") as file:
+        top = list(itertools.islice(file, 50))
+        for separator in ",;\t|":
+            for header in csv.reader(top, delimiter=separator, skipinitialspace=True):
+                cells = {re.sub(r"[\W_]", "", cell.casefold()): cell.strip() for cell in header}
+                used = {
+                    role: next((cells[n] for n in names if n in cells), "none") for role, names in _HEADINGS.items()
+                }
+                if "none" not in (used["path"], used["label"]):
+                    return used
+    return {}
 
 
 def _as_option(group: str, option: str, stored: dict[str, Any]) -> dict[str, Any]:
@@ -28,6 +55,12 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     document = options.shared() | {"seed": stored["seed"], "policy": stored["policy"]}
     document |= {group: document[group] | stored[group] for group in ("trainer", "search", "verdict")}
     document |= {group: _as_option(group, option, stored[group]) for group, option in chosen.items()}
+    if chosen["data"] == "csv":
+        document["data"]["columns"] = _columns_used(Path(stored["data"]["path"]))
+    if chosen["data"] == "npz":
+        document["data"]["columns"] = {"split": "none", "group": "none"}
+    if "missing_labels" in document["data"]:
+        document["data"]["missing_labels"] = "keep"
     if chosen["child"] == "custom":
         document["child"]["hooks"] = False  # a LightningModule trained as a plain net, and must go on so
     if chosen["executor"] == "inline":

@@ -70,7 +70,8 @@ def of(summary: Summary) -> str:
     if "against" in verdict:
         parts.append(_compared(summary, units))
     height, width = summary["data"]["shape"][1:]
-    parts.append(f"This holds for {verdict['child']} at {height}x{width}, trained for {verdict['epochs']} epochs.")
+    epochs = f"{verdict['epochs']} epoch{'s' * (verdict['epochs'] > 1)}"
+    parts.append(f"This holds for {verdict['child']} at {height}x{width}, trained for {epochs}.")
     if barely := verdict["barely_learned"]:
         score, chance = units.score(barely["score"]), units.score(barely["chance"])
         parts.append(

@@ -108,6 +108,8 @@ def resume(request: Request, prepared: Prepared) -> dict[str, Any]:
     _forget_failures(folder, settings.controller.m, record["trials"])
     if (folder / "summary.json").exists() and (done := folder.read("summary.json").get("trials", trials)) < trials:
         folder.archive(f"{done}-trials")
+    notes = record["data"]["notes"]
+    notes += [note for note in prepared.data.notes if note not in notes]  # such as copies across splits of format 1
     reading = {name: value for name, value in to_mapping(settings.data).items() if name in stored.READING}
     record |= {"trials": trials, "data_path": settings.data.path, "reading": reading}
     folder.write("run.json", record)

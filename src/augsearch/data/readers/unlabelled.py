@@ -33,8 +33,6 @@ def labelled(
 ) -> tuple[np.ndarray, list[str]]:
     """Which images have a label, and notes on the others. `place` names an image for the user."""
     placeholders = _placeholders(set(labels))
-    if setting and not placeholders:
-        raise InputError("data.missing_labels is set, but no label is missing. Remove it.")
     if setting == "keep":
         placeholders &= {""}
     missing = np.array([label in placeholders for label in labels])
