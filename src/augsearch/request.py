@@ -91,6 +91,8 @@ def _request(
     document = _with_objects(document, objects)
     if isinstance(path := document["data"].get("path"), str):
         document["data"]["path"] = str(Path(path).expanduser().absolute())
+    if isinstance(images := document["data"].get("images"), str) and Path(images).is_dir():  # else beside the table
+        document["data"]["images"] = str(Path(images).absolute())
     settings, folder = checks.to_settings(document), RunFolder(composed.folder)
     resuming = settings.search.resume and folder.started
     return Request(settings, folder, composed, objects, workdir, resuming, origin)

@@ -283,7 +283,7 @@ class Insects(pl.LightningDataModule):
     def setup(self, stage):
         images, labels = blobs(120)
         whole = TensorDataset(torch.tensor(images).permute(0, 3, 1, 2) / 255, torch.tensor(labels))
-        self.splits = getattr(self, "splits", None) or random_split(whole, [70, 30, 20])
+        self.splits = random_split(whole, [70, 30, 20])
 
     def train_dataloader(self):
         return DataLoader(self.splits[0], **{"batch_size": 10} | self.options)

@@ -53,14 +53,14 @@ def open_source(settings: DataSettings, given: dict[int, Any]) -> Opened:
     """`given` holds the splits that came from Python."""
     if objects.find("data.reader._target_", settings.reader.get("_target_")) is not read_objects:
         return Opened(read(settings))
-    unpacked = None
     with seeded(settings.split_seed):  # so that a random_split in the user's code falls the same way on resuming
         given = given or _built(settings)
-        if is_datamodule(given[TRAIN]):
-            if len(given) > 1:
-                raise InputError("A DataModule gives its own splits. Leave out val and test, or their arguments.")
-            unpacked = unpack(given[TRAIN])
-            given = unpacked.datasets
+    unpacked = None
+    if is_datamodule(given[TRAIN]):
+        if len(given) > 1:
+            raise InputError("A DataModule gives its own splits. Leave out val and test, or their arguments.")
+        unpacked = unpack(given[TRAIN], settings.split_seed)
+        given = unpacked.datasets
     source = read_objects(given, settings)
     return Opened(source, unpacked, isinstance(given[TRAIN][0], dict))
 

@@ -2,23 +2,20 @@
 
 import contextlib
 import dataclasses
-import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from torch import Tensor, nn
 
 from augsearch.child import models
 from augsearch.child.parts import find_parts
-from augsearch.child.work import Objective, Parts, Trial, Workload
+from augsearch.child.work import Model, Objective, Workload
 from augsearch.config import checks, objects
 from augsearch.config.overrides import typed_keys
 from augsearch.config.schema.child import ChildSettings
 from augsearch.config.schema.run import Settings
 from augsearch.controllers.base import Controller
-from augsearch.data.dataset import Data, Split
+from augsearch.data.dataset import Data
 from augsearch.errors import InputError
 from augsearch.executors.base import Executor
 from augsearch.policy.policy import Policy
@@ -27,13 +24,13 @@ from augsearch.request import FROM_PYTHON, PYTHON, Request
 from augsearch.seeding import seeded
 from augsearch.spaces.space import Space
 from augsearch.stages import functions, rivals
+from augsearch.stages.first_steps import try_training
 from augsearch.stages.load import Opened, load_data, open_source
 from augsearch.storage import fingerprints
 from augsearch.storage.fingerprints import Fingerprint
 from augsearch.tasks.classification import is_uneven
 
 _DEFAULT_BATCH_SIZE = 64
-_NOT_THE_USERS = str(Path(__file__).parents[1]), sys.base_prefix + "/lib"
 
 
 @dataclass(frozen=True)
@@ -91,6 +88,29 @@ def _net_fingerprint(net: nn.Module, outputs: Tensor) -> Fingerprint:
     return fingerprints.of_code(kinds, outputs.float().numpy(), repr(net))
 
 
+def _child(
+    request: Request, child: ChildSettings, opened: Opened, data: Data, expected: models.Expected
+) -> tuple[ChildSettings, Model, dict[str, Fingerprint]]:
+    """Its settings with the normalisation filled in, its model, and a fingerprint of a user's net."""
+    if opened.datamodule and opened.datamodule.normalization and not expected.mean:
+        expected = _as_datamodule_gives(opened, data)
+    normalized, classes = _normalized(child, data, expected), len(data.classes)
+    model = models.find_model(normalized, request.objects.model, data.shape, classes)
+    with seeded(0):
+        model, net, outputs = models.probe(model, normalized, data.train.images, classes)
+    if opened.datamodule and model.hooks:
+        normalized = _normalized(child, data, _as_datamodule_gives(opened, data))
+    known_by_name = model.packable or child.name
+    return normalized, model, {} if known_by_name else {"net": _net_fingerprint(net, outputs)}
+
+
+def _chosen_keys(request: Request) -> set[str]:
+    """Those that the user set. What a run has stored was checked when it began."""
+    typed = set(typed_keys(request.composed.overrides))
+    is_stored = request.resuming or request.origin
+    return typed if is_stored else typed | checks.changed(request.settings)
+
+
 def prepare(request: Request, executor: Executor) -> Prepared:
     settings = request.settings
     with contextlib.chdir(request.workdir):
@@ -101,30 +121,19 @@ def prepare(request: Request, executor: Executor) -> Prepared:
             raise InputError(f"This run's model {FROM_PYTHON}")
         data = load_data(request, opened.source, expected.side)
         settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data))
-
-        if opened.datamodule and opened.datamodule.normalization and not expected.mean:
-            expected = _as_datamodule_gives(opened, data)
-        child, classes = _normalized(settings.child, data, expected), len(data.classes)
-        model = models.find_model(child, request.objects.model, data.shape, classes)
-        with seeded(0):
-            model, net, outputs = models.probe(model, child, data.train.images, classes)
-        if opened.datamodule and model.hooks:
-            child = _normalized(settings.child, data, _as_datamodule_gives(opened, data))
-        chosen = set(typed_keys(request.composed.overrides))
-        if not (request.resuming or request.origin):  # what a run has stored was checked when it began
-            chosen |= checks.changed(settings)
-        parts = find_parts(settings, model, chosen)
+        child, model, prints = _child(request, settings.child, opened, data, expected)
+        parts = find_parts(settings, model, _chosen_keys(request))
         subject = _policy(request, data) if settings.policy else _controller(settings, data)
+    # `evaluate` works where its policy's run did, but rivals are never that run's.
+    with contextlib.chdir(request.workdir if request.resuming else Path.cwd()):
         opponents = rivals.find_rivals(settings.verdict.rivals, request.objects.rivals, data)
 
     own = functions.in_use([subject if isinstance(subject, Policy) else subject.space, *opponents.values()])
     transforms = {name: rival for name, rival in opponents.items() if not isinstance(rival, Policy)}
-    prints: dict[str, Fingerprint] = {"data": {"digest": data.fingerprint}}
+    prints = {"data": {"digest": data.fingerprint}, **prints}
     prints |= {f"function {name}": functions.tried(op, data.train.images[0]) for name, op in own.items()}
     prints |= {f"rival {name}": rivals.fingerprint(transform, data) for name, transform in transforms.items()}
     prints["list of functions"] = {"digest": " ".join(own)}
-    if not (model.packable or settings.child.name):  # the others are known by their names
-        prints["net"] = _net_fingerprint(net, outputs)
 
     search, balanced = settings.search, is_uneven(data.val.labels) or is_uneven(data.train.labels)
     work = Workload(
@@ -142,32 +151,5 @@ def prepare(request: Request, executor: Executor) -> Prepared:
         log_folder=request.folder / "children" if executor.shares_disk else None,
     )
     if not request.resuming:
-        _try_training(work, executor, settings.verdict.keep_weights)
+        try_training(work, executor, settings.verdict.keep_weights)
     return Prepared(settings, data, len(opened.source.ids), work, subject, opponents, prints)
-
-
-def _place(traceback: str | None) -> str:
-    """The last line of the user's own code on the way to an error. There is no run folder yet to keep more in."""
-    frames = re.findall(r'File "([^"]*)", line (\d+)', traceback or "")
-    own = [(file, line) for file, line in frames if "-packages" not in file and not file.startswith(_NOT_THE_USERS)]
-    return f" (in {own[-1][0]}, line {own[-1][1]})" if own else ""
-
-
-def _try_training(work: Workload, executor: Executor, keep_weights: bool) -> None:
-    """A few steps on the real device, where the user has changed how children train, so that a mistake is told now."""
-    if not (work.model.hooks or work.objective.monitor or work.parts != Parts() or work.trainer.precision != "auto"):
-        return
-    rows = np.unique(np.linspace(0, len(work.val) - 1, 2 * (work.child.batch_size or 1)).astype(int))
-    few = Split(work.val.images[rows], work.val.labels[rows], [])
-    objective = dataclasses.replace(work.objective, reward="accuracy")  # so few images may lack a class
-    child = work.child if work.needs_plain_path else dataclasses.replace(work.child, compiled=False)
-    executor.load(
-        dataclasses.replace(
-            work, val=few, child=child, objective=objective, keep_weights=keep_weights, probing=True, log_folder=None
-        )
-    )
-    executor.submit([Trial(0, 0, Policy())])
-    (result,) = executor.collect()
-    executor.retried.clear()
-    if result.faulted:
-        raise InputError(f"A child cannot train. {result.error}{_place(result.traceback)}")

@@ -9,6 +9,7 @@ from torch.utils.data import DataLoader, Subset
 
 from augsearch.data.source import TEST, TRAIN, VAL
 from augsearch.errors import InputError
+from augsearch.seeding import seeded
 
 _LOADERS = {TRAIN: "train_dataloader", VAL: "val_dataloader", TEST: "test_dataloader"}
 _BATCH_HOOKS = ("on_before_batch_transfer", "transfer_batch_to_device", "on_after_batch_transfer")
@@ -63,23 +64,24 @@ def _without_normalize(dataset: Any) -> tuple[Any, Normalization | None]:
     return plain, ([float(mean) for mean in steps[-1].mean], [float(std) for std in steps[-1].std])
 
 
-def _loaders(datamodule: Any) -> dict[int, Any]:
+def _loaders(datamodule: Any, seed: int) -> dict[int, Any]:
     datamodule.prepare_data()
     loaders: dict[int, Any] = {}
     for stage, parts in (("fit", (TRAIN, VAL)), ("test", (TEST,))):
         if defined := [part for part in parts if _defines(datamodule, _LOADERS[part])]:
-            datamodule.setup(stage)
+            with seeded(seed):  # so that a random_split in it falls the same way for each stage, and on resuming
+                datamodule.setup(stage)
             loaders |= {part: getattr(datamodule, _LOADERS[part])() for part in defined}
     single = {part: own[0] if isinstance(own, list | tuple) and len(own) == 1 else own for part, own in loaders.items()}
     return {part: loader for part, loader in single.items() if loader is not None and loader != []}
 
 
-def unpack(datamodule: Any) -> Unpacked:
+def unpack(datamodule: Any, seed: int) -> Unpacked:
     for hook in _BATCH_HOOKS:
         if _defines(datamodule, hook):
             raise InputError(f"The DataModule's {hook} would never be called. Move it to your LightningModule.")
     try:
-        loaders = _loaders(datamodule)
+        loaders = _loaders(datamodule, seed)
     except Exception as error:
         raise InputError(f"The DataModule cannot be set up. {type(error).__name__}: {error}") from None
     if TRAIN not in loaders:
