@@ -45,6 +45,11 @@ def test_an_experiment_takes_another_controller():
     assert settings_of("+experiment=mnist_lenet", "controller=random").controller.m == 8
 
 
+@pytest.mark.parametrize("group", ["data", "child"])
+def test_naming_a_class_implies_the_custom_option(group):
+    assert settings_of(f"{group}._target_=mine.Own") == settings_of(f"{group}=custom", f"{group}._target_=mine.Own")
+
+
 def test_settings_cannot_be_changed():
     with pytest.raises(dataclasses.FrozenInstanceError):
         settings_of().child.epochs = 3

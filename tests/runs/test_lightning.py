@@ -250,6 +250,7 @@ def test_lightnings_own_callbacks_and_tensorboard_have_a_folder_for_each_child(t
         (["trainer.gradient_clip_algorithm=sideways"], "cannot train.*sideways"),
         (["logger=csv", "logger.csv.save_dir=logs"], "belongs to the search"),
         (["callbacks.stop={_target_:pytorch_lightning.callbacks.EarlyStopping,monitor:absent}"], "absent"),
+        (["callbacks.timer._target_=lightning.pytorch.callbacks.Timer"], "must be a Callback of pytorch_lightning"),
         (["child.args.lr=[1]"], r"cannot train.*lit\.py, line"),
     ],
 )

@@ -19,6 +19,7 @@ from augsearch.child.parts import FOLDER_ARGUMENTS
 from augsearch.child.recipe import Recipe, fresh
 from augsearch.child.scoring import Scoring
 from augsearch.child.work import Trial, Workload
+from augsearch.errors import InputError
 
 Pairs = Callable[[], Iterator[tuple[Tensor, Tensor]]]
 
@@ -76,6 +77,11 @@ class PlainPath:
     def _trainer(self, package: ModuleType, scoring: Any, folder: Path) -> Any:
         parts = self._work.parts
         callbacks = [fresh(make) for make in parts.callbacks]
+        for callback in callbacks:
+            if not isinstance(callback, package.Callback):
+                raise InputError(
+                    f"{type(callback).__name__} must be a Callback of {package.__name__}, as the module is."
+                )
         loggers = [
             fresh(make, **{name: str(folder) for name in FOLDER_ARGUMENTS if name in getattr(make, "keywords", ())})
             for make in parts.loggers

@@ -53,7 +53,9 @@ def for_hydra(overrides: Sequence[str], sweeping: bool = False, stored: bool = F
     # A user's class takes keys of its own.
     own = [group for group in ("controller", "space") if f"{group}._target_" in keys]
     groups = [*_OPEN, *own, *(("data", "child", "executor") if stored else ())]
-    result = ["controller=user/custom"] if "controller" in own and "controller" not in keys else []
+    # Naming only a class implies the option that is made for one.
+    implied = {} if stored else {"data": "custom", "child": "custom", "controller": "user/custom"}
+    result = [f"{group}={name}" for group, name in implied.items() if f"{group}._target_" in keys and group not in keys]
     for key, override in zip(keys, overrides, strict=True):
         text = _quoted(override, sweeping)
         inside = key.startswith(tuple(f"{group}." for group in groups))
