@@ -31,6 +31,7 @@ def run_command(line, only_check, capsys):
     if arguments[0] == "resume":
         arguments = [re.sub(r"trials=\d+", "trials=9", argument) for argument in arguments]
     extra = {"search": SMALL + SHORT, "evaluate": [*SMALL, "verdict.seeds=1"]}.get(arguments[0], [])
+    extra += ["verdict.seeds=1", "search.playoff_seeds=1"] * ("verdict.rivals" in line)
     capsys.readouterr()
     command._run(arguments + extra)
     assert capsys.readouterr().out, line
