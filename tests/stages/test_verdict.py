@@ -137,6 +137,13 @@ def test_children_that_barely_learned_settle_nothing(accuracies):
     assert words.startswith("Inconclusive") and "barely learned" in words and "child.epochs" in words
 
 
+def test_a_small_test_set_does_not_make_good_children_look_unlearned():
+    labels = np.arange(10) % 2
+    verdict, words = judged(guessing(labels, 0.75, 0.75), labels)
+    assert verdict["inconclusive"]
+    assert "barely" not in words
+
+
 def test_the_sentence_says_whose_children_diverged():
     labels = np.arange(500) % 2
     guesses = guessing(labels, 0.9, 0.9)

@@ -84,13 +84,13 @@ class _Scores:
 
 
 def _barely_learned(scores: _Scores, test: Split, names: Sequence[str]) -> dict[str, float] | None:
-    """Less than a tenth of the way from chance to perfect, or within the noise of chance."""
+    """Less than a tenth of the way from chance to perfect, or up to a quarter if that is within the noise."""
     if not scores.values:
         return None
     chance = classification.chance(scores.metric, test.labels)
     best = max(map(scores.level, names), key=lambda estimate: estimate.mean)
-    noise = best.of_images if math.isfinite(best.of_images) else 0
-    return {"score": best.mean, "chance": chance} if best.mean - chance < max((1 - chance) / 10, noise) else None
+    least = np.clip(best.of_images, (1 - chance) / 10, (1 - chance) / 4)
+    return {"score": best.mean, "chance": chance} if best.mean - chance < least else None
 
 
 def _per_class(predicted: Mapping[str, np.ndarray], test: Split, classes: list[str], against: str) -> dict[str, Any]:
