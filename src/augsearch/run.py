@@ -146,7 +146,7 @@ def _planned_children(settings: Settings) -> int:
     recipes = len(FIXED_RECIPES) if seeds or (search.finalists and search.recipes) else 0
     searched = search.finalists + (search.finalists > 1)
     searched += 2 * min(search.finalists, 2) * bool(settings.verdict.epochs)  # the stronger versions
-    searched = 1 if search.winner == "joined" else searched
+    searched = min(searched, 1) if search.winner == "joined" else searched
     return search.trials + playoff.children(searched, recipes + rivals, search.playoff_seeds) + (5 + rivals) * seeds
 
 

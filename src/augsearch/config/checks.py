@@ -101,8 +101,6 @@ def _check_effects(settings: Settings) -> None:
             raise InputError(f"search.monitor={search.monitor} needs search.mode=max or search.mode=min.")
     else:
         refuse(["search.mode"], keys, "without search.monitor.")
-    if search.winner == "joined" and not search.finalists and not settings.policy:
-        raise InputError("search.winner=joined needs search.finalists: how many policies to join.")
     if isinstance(child.schedule, dict):
         refuse(["child.warmup"], keys, "on a schedule that is given by its _target_.")
     if options.option_name("controller", to_mapping(settings.controller)) != "custom":

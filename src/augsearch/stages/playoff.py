@@ -114,7 +114,7 @@ def choose(
 ) -> tuple[Policy, dict[str, Any]]:
     """The run's policy, and its part of the summary. `work` is the final training, and `rivals` are the user's."""
     settings, search = context.settings, context.settings.search
-    if search.winner == "joined":
+    if search.winner == "joined" and search.finalists:
         searched, competing = _joined(space, ranked, search.finalists), False
     else:
         longer = (work.child.epochs or 1) / (settings.child.epochs or 1)
