@@ -21,6 +21,11 @@ DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr
 Factory = Callable[..., Any]
 
 
+def is_fault(error: str | None) -> bool:
+    """An error says nothing about a policy. Only divergence does."""
+    return error not in (None, DIVERGED)
+
+
 @dataclass(frozen=True)
 class Model:
     """What builds a fresh net for each child, and what may be done with such a net."""
@@ -136,5 +141,4 @@ class Result:
 
     @property
     def faulted(self) -> bool:
-        """An error says nothing about the policy. Only divergence does."""
-        return self.error not in (None, DIVERGED)
+        return is_fault(self.error)

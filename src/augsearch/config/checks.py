@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from augsearch.config import options
-from augsearch.config.schema.fields import flatten, from_mapping, to_mapping
+from augsearch.config.schema.fields import flatten, from_mapping, is_inside, to_mapping
 from augsearch.config.schema.run import Settings
 from augsearch.config.schema.search import BuiltInControllerArguments
 from augsearch.errors import InputError, unknown
@@ -84,7 +84,7 @@ def changed(settings: Settings) -> set[str]:
 def refuse(keys: Collection[str], among: Collection[str], reason: str) -> None:
     """Raise InputError if any of `keys`, or a key inside one, is `among` those that the user set."""
     for key in sorted(among):
-        if any(key == own or key.startswith(f"{own}.") for own in keys):
+        if is_inside(key, keys):
             raise InputError(f"{key} cannot act {reason}")
 
 

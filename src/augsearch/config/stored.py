@@ -1,7 +1,6 @@
 """A run's config.yaml: writing it, and building on it to resume or to evaluate."""
 
 import copy
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import yaml
 from augsearch.config.compose import Composed
 from augsearch.config.migrations import migrated
 from augsearch.config.overrides import typed_keys
-from augsearch.config.schema.fields import flatten, from_mapping, to_mapping
+from augsearch.config.schema.fields import flatten, from_mapping, is_inside, to_mapping
 from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError
 from augsearch.files import write_text
@@ -24,10 +23,6 @@ _MAY_CHANGE = (
     *(f"data.{name}" for name in READING),
 )
 _ABSENT = object()
-
-
-def _inside(key: str, groups: Iterable[str]) -> bool:
-    return any(key == group or key.startswith(f"{group}.") for group in groups)
 
 
 def save(settings: Settings, folder: Path) -> None:
@@ -71,7 +66,7 @@ def resumed(run: dict[str, Any], typed: Composed) -> dict[str, Any]:
     document = copy.deepcopy(run)
     keys = typed_keys(typed.overrides)
     for key in keys:
-        if not _inside(key, _MAY_CHANGE):
+        if not is_inside(key, _MAY_CHANGE):
             raise InputError(
                 f"{key} cannot change when a run resumes. These can: search.trials, data.path, executor and its "
                 "keys, trainer.accelerator."
@@ -84,7 +79,7 @@ def resumed(run: dict[str, Any], typed: Composed) -> dict[str, Any]:
 def require_same(settings: Settings, folder: Path) -> None:
     before, now = dict(flatten(load(folder))), dict(flatten(to_mapping(settings)))
     for key in now | before:
-        if now.get(key) != before.get(key) and not _inside(key, _MAY_CHANGE):
+        if now.get(key) != before.get(key) and not is_inside(key, _MAY_CHANGE):
             raise InputError(
                 f"{folder} holds a run with {key}={before.get(key)}, not {now.get(key)}. Choose another folder."
             )
@@ -111,6 +106,6 @@ def inherited(run: dict[str, Any], typed: Composed) -> dict[str, Any]:
     if "child" in keys and "data" in kept and document["child"].get("pretrained"):
         document["data"]["image_size"] = None  # the size that its weights expect, rather than the search's
     for key in keys:
-        if _inside(key, kept):
+        if is_inside(key, kept):
             _copy(key, typed.document, document)
     return document

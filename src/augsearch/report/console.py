@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from augsearch.child.work import DIVERGED, Workload
+from augsearch.child.work import Workload, is_fault
 from augsearch.config import options
 from augsearch.config.schema.fields import to_mapping
 from augsearch.config.schema.run import Settings
@@ -83,7 +83,7 @@ def cautions(summary: Summary) -> list[str]:
         notes.append(f"Out of the play-off, since a child diverged: {some(out, 12)}.")
     if failures := summary["failed_trials"]:
         causes = some([f"{count} with {error.splitlines()[0]!r}" for error, count in failures.items()], 3)
-        tracebacks = " The tracebacks are in errors.log." * (failures.keys() != {DIVERGED})
+        tracebacks = " The tracebacks are in errors.log." * any(map(is_fault, failures))
         notes.append(f"{sum(failures.values())} of {summary['trials']} trials failed: {causes}.{tracebacks}")
     return notes
 

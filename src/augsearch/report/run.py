@@ -4,8 +4,6 @@ import shlex
 from collections import Counter
 from typing import Any
 
-import numpy as np
-
 from augsearch.config import stored
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
@@ -27,8 +25,8 @@ def _unfinished_policy(folder: RunFolder, best: dict[str, Any] | None) -> dict[s
         policy = Policy.from_dict(best["policy"])
     except InputError:
         return {"words": "It uses your own functions, so it is shown once the run has finished."}
-    with np.load(folder / "sample.npz", allow_pickle=False) as sample:
-        return {"words": str(policy), "gallery": charts.picture(gallery(policy, sample["images"]))}
+    images = folder.read_arrays("sample.npz")["images"]
+    return {"words": str(policy), "gallery": charts.picture(gallery(policy, images))}
 
 
 def _verdict(verdict: dict[str, Any], units: Units) -> dict[str, Any]:
@@ -69,8 +67,8 @@ def contents(folder: RunFolder) -> dict[str, Any]:
         "quoted_policy_file": shlex.quote(str(folder / "policy.json")),
     }
     if summary:
-        with np.load(folder / "gallery.npz", allow_pickle=False) as arrays:
-            page |= {"words": summary["policy_words"], "gallery": charts.picture(arrays["picture"])}
+        picture = folder.read_arrays("gallery.npz")["picture"]
+        page |= {"words": summary["policy_words"], "gallery": charts.picture(picture)}
         page |= _verdict(summary.get("verdict", {}), units) | {"cautions": console.cautions(summary)}
     else:
         page |= _unfinished_policy(folder, best)

@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 from tqdm import tqdm
 
-from augsearch.child.work import DIVERGED, Result, Trial
+from augsearch.child.work import Result, Trial, is_fault
 from augsearch.config.schema.run import Settings
 from augsearch.errors import RunError
 from augsearch.executors.base import Executor
@@ -97,7 +97,7 @@ class Context:
         return results
 
     def failure(self, what: str, error: str) -> RunError:
-        where = "" if error == DIVERGED else f"\nSee {self.folder / 'errors.log'}."
+        where = f"\nSee {self.folder / 'errors.log'}." if is_fault(error) else ""
         return RunError(f"{what} {error}{where}")
 
 

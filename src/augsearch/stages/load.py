@@ -81,10 +81,11 @@ def _as_in_run(source: Source, settings: DataSettings, folder: RunFolder) -> Dat
     return data if data.fingerprint == folder.read("run.json")["fingerprints"]["data"]["digest"] else None
 
 
-def _seen_by(origin: RunFolder, same: Data | None) -> Seen:
+def _seen_by(origin: RunFolder, same: Data | None, source: Source, given: DataSettings) -> Seen:
     if (origin / "seen.npz").exists():
         return Seen.from_arrays(origin.read_arrays("seen.npz"))
-    # Runs of format 1 hold only their images' names, so the images are read again.
+    # Runs of format 1 hold only their images' names, so the images are read again: from this source, or their own.
+    same = same or _as_in_run(source, given, origin)
     settings = from_mapping(DataSettings, stored.latest(origin.path, origin.read("run.json"))["data"])
     with contextlib.suppress(InputError):
         same = same or _as_in_run(open_source(settings, {}).source, settings, origin)
@@ -109,9 +110,9 @@ def _is_split_as(origin: RunFolder, request: Request, source: Source) -> bool:
 def _for_evaluation(request: Request, origin: RunFolder, source: Source, side: int | None) -> Data:
     """It goes by which images they are, and never by which settings differ from the run's."""
     settings = request.settings.data
-    same = _as_in_run(source, settings, origin)
-    seen = _seen_by(origin, same)
-    if same is None or not _is_split_as(origin, request, source):
+    same = _as_in_run(source, settings, origin) if _is_split_as(origin, request, source) else None
+    seen = _seen_by(origin, same, source, settings)
+    if same is None:
         data = load(source, settings, request.settings.verdict.train_size, side, seen=seen)
     elif (wanted := settings.image_size or side) and same.shape[1:] != (wanted, wanted):
         resized = dataclasses.replace(_stored_splits(origin), shape=(same.shape[0], wanted, wanted))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from augsearch.child.work import DIVERGED
+from augsearch.child.work import is_fault
 from augsearch.config import stored
 from augsearch.config.schema.fields import to_mapping
 from augsearch.data.dataset import Data
@@ -74,7 +74,7 @@ def begin(request: Request, prepared: Prepared) -> dict[str, Any]:
 
 
 def _is_error(record: Record) -> bool:
-    return record.get("error", DIVERGED) != DIVERGED
+    return is_fault(record.get("error"))
 
 
 def _forget_failures(folder: RunFolder, round_size: int, trials: int) -> None:

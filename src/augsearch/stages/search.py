@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augsearch.child.work import DIVERGED, Trial, Workload
+from augsearch.child.work import Trial, Workload, is_fault
 from augsearch.controllers.base import Controller
 from augsearch.errors import InputError
 from augsearch.stages.context import Context, Stage, outcome
@@ -24,7 +24,7 @@ def is_lost(start: int, errors: Sequence[str | None]) -> bool:
     """Whether a round, given each trial's error, shows that something other than its policies is wrong."""
     if start == 0:
         return all(errors)
-    return len(errors) >= _FEWEST_ERRORS and not any(error in (None, DIVERGED) for error in errors)
+    return len(errors) >= _FEWEST_ERRORS and all(map(is_fault, errors))
 
 
 class SearchLoop:
@@ -93,7 +93,7 @@ class SearchLoop:
             if is_lost(start, errors):
                 which = "the first round" if start == 0 else f"the round from trial {start} on"
                 raise self.context.failure(f"Every trial of {which} failed.", errors[0] or "")
-            told = [id for id, error in enumerate(errors, start) if error in (None, DIVERGED)]
+            told = [id for id, error in enumerate(errors, start) if not is_fault(error)]
             choices, rewards = np.array([self.choices[id] for id in told]), np.array([self.rewards[id] for id in told])
             with self.context.timed("controller"):
                 self.controller.tell(choices, rewards, len(errors) - len(told))

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import types
 import typing
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from augsearch.errors import InputError, unknown
@@ -113,3 +113,8 @@ def flatten(mapping: Mapping[str, Any], leaves: Collection[str] = (), prefix: st
             yield from flatten(value, leaves, f"{key}.")
         else:
             yield key, value
+
+
+def is_inside(key: str, groups: Iterable[str]) -> bool:
+    """Whether a dotted key is one of these, or lies within one."""
+    return any(key == group or key.startswith(f"{group}.") for group in groups)
