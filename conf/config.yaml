@@ -4,6 +4,7 @@ defaults:
   - _self_
   - data: mnist_sample
   - child: convnet
+  - proxy: auto
   - trainer: default
   - callbacks: none
   - logger: none
@@ -24,6 +25,7 @@ data:
   val_size: null
   test_size: null
   image_size: null
+  resize: null # crop or squeeze; null: photos of mixed shapes are cropped for a real model
   near_copies: true # false: only identical images count as copies
   max_pixels: 100000000 # of one image file
   max_gigabytes: 8.0 # of the images held in memory
@@ -46,6 +48,11 @@ child:
   log_curves: false
   compiled: true # take the fast path where it does the same as the plain one
 
+proxy:
+  when: dear # the search trains a stand-in for the child: always, never, or if the child is dear
+  net: child
+  least_agreement: 0.4 # below this rank correlation with the child, the search trains the child after all
+
 space:
   sub_policies: 5
   operations: 2
@@ -65,6 +72,8 @@ controller:
   warm_start: true # begin at stock-like policies and mild settings, where the space has them
 
 search:
+  budget: null # for the whole run, such as 90s, 30m or 2h; null: the sizes below, or less for a dear child
+  dry_run: false # print the plan and stop
   trials: 128
   reward: calibrated # accuracy, auroc or f1
   monitor: null # a metric that the child logs in validation, in place of `reward`

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +44,7 @@ class Request:
     origin: RunFolder | None = None  # for `evaluate`: the run that found the policy
     swept: tuple[str, ...] = ()  # the keys that its sweep varies
     lock_folder: Path | None = None  # shared with the other jobs of its sweep
+    began: float = field(default_factory=time.monotonic)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A user's torchvision or Albumentations transform, run on the images that a policy would get."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -34,6 +35,9 @@ class ForeignTransform:
         for self._form in forms:
             try:
                 self(torch.tensor(images))
+                began = time.perf_counter()
+                self(torch.tensor(images))
+                self.seconds = (time.perf_counter() - began) / len(images)  # for the plan
                 return
             except InputError:
                 raise

@@ -1,6 +1,7 @@
 """What hardware there is to train on."""
 
 import functools
+import resource
 import subprocess
 import sys
 
@@ -47,6 +48,13 @@ def device_count(accelerator: str) -> int:
     if accelerator == "mps":
         return int(torch.backends.mps.is_available())
     return torch.cuda.device_count() if accelerator == "cuda" else 1
+
+
+def peak_memory() -> tuple[int, int]:
+    """Bytes that this process has held at most, in main memory and on its GPU."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    on_gpu = torch.cuda.max_memory_reserved() if torch.cuda.is_initialized() else 0
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, on_gpu
 
 
 def best_precision(accelerator: str, allowed: bool) -> str:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from augsearch.child import timm_nets
 from augsearch.child.batches import Normalize
-from augsearch.child.nets import LANE_NETS, NETS, Shape
+from augsearch.child.nets import LANE_NETS, NETS, SMALL_NETS, Shape
 from augsearch.child.recipe import fresh
 from augsearch.child.work import Model
 from augsearch.config import objects
@@ -28,11 +28,12 @@ class Expected:
     side: int | None = None
     mean: list[float] | None = None
     std: list[float] | None = None
+    crop: bool = True  # its users crop photos of mixed shapes, rather than squeeze them
 
 
 def expected_input(settings: ChildSettings) -> Expected:
     if settings._target_ != timm_nets.TARGET:
-        return Expected()
+        return Expected(crop=settings._target_ not in [f"{net.__module__}.{net.__name__}" for net in SMALL_NETS])
     known = timm_nets.expectations(settings)
     if settings.pretrained:
         return Expected(known.input_size[-1], list(known.mean), list(known.std))
@@ -84,7 +85,8 @@ def find_model(settings: ChildSettings, make: Callable[..., Any] | None, image_s
     if make not in NETS.values():
         return Model(build, name)  # it may call `view`, which channels-last memory breaks
     widened = shape[0] > channels  # which the numba kernels cannot do
-    return Model(build, name, packable=True, lanes=make in LANE_NETS and not widened, channels_last=True, bf16=True)
+    lanes = make in LANE_NETS and not widened
+    return Model(build, name, packable=True, small=make in SMALL_NETS, lanes=lanes, channels_last=True, bf16=True)
 
 
 def _built(model: Model) -> nn.Module:

@@ -85,3 +85,4 @@ NETS: dict[str, Callable[[Shape, int], nn.Module]] = {
     net.__name__: net for net in (convnet, lenet, mlp, wrn40_2, resnet18)
 }
 LANE_NETS = (convnet, lenet)
+SMALL_NETS = (convnet, lenet, mlp)

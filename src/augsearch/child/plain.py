@@ -101,21 +101,15 @@ class PlainPath:
         }
         return lightning.trainer(package, self._work, self._device, folder, **arguments | copy.deepcopy(parts.trainer))
 
-    def _is_validation_watched(self) -> bool:
-        """Otherwise nothing would look at the validation of any epoch but the last."""
-        work, parts = self._work, self._work.parts
-        own = work.model.hooks or parts.module or parts.schedule or parts.callbacks or parts.loggers or parts.trainer
-        return bool(own or work.child.patience or work.child.log_curves)
-
     def _fit(self, trial: Trial, folder: Path) -> dict[str, Any]:
         work, data = self._work, self._data
         seed_everything(trial.seed, verbose=False)
         module = self._module()
         package = lightning.package_of(module)
-        scoring = type("Scoring", (Scoring, package.Callback), {})(work, self._heartbeat)
+        scoring = type("Scoring", (Scoring, package.Callback), {})(work, trial.steps, self._heartbeat)
         trainer = self._trainer(package, scoring, folder)
         validation = self._held_out(*data.val)
-        trainer.fit(module, self._training(trial), validation if self._is_validation_watched() else [])
+        trainer.fit(module, self._training(trial), validation if work.validates_each_epoch else [])
 
         if scoring.best_state:
             module.load_state_dict(scoring.best_state)

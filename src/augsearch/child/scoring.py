@@ -1,6 +1,7 @@
 """The callback that watches a module on the plain path."""
 
 import copy
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,8 +19,9 @@ class Scoring:
     It is mixed with the Callback class of whichever Lightning package the module comes from.
     """
 
-    def __init__(self, work: Workload, heartbeat: Callable[[], None]) -> None:
+    def __init__(self, work: Workload, steps: int | None, heartbeat: Callable[[], None]) -> None:
         self._work, self._heartbeat = work, heartbeat
+        self._steps_left = steps or math.inf
         self._classes = 1 + max(int(split.labels.max()) for split in (work.train, work.val, work.test) if split)
         self._logits: list[Tensor] = []
         self._losses: list[Tensor] = []
@@ -30,7 +32,8 @@ class Scoring:
 
     def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, *_: Any) -> None:
         self._heartbeat()
-        trainer.should_stop |= self._work.probing and trainer.global_step >= 2
+        self._steps_left -= 1
+        trainer.should_stop |= self._steps_left <= 0 < trainer.global_step  # its optimiser must have run too
         if self._work.child.log_curves and isinstance(outputs, Mapping) and "loss" in outputs:
             # Lightning has divided it by this.
             self._losses.append(outputs["loss"].detach().float() * trainer.accumulate_grad_batches)

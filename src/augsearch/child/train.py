@@ -13,6 +13,7 @@ import torch
 
 from augsearch.child import lightning
 from augsearch.child.batches import OnDevice
+from augsearch.child.devices import peak_memory
 from augsearch.child.fast.path import FastPath
 from augsearch.child.plain import PlainPath
 from augsearch.child.work import Result, Trial, Workload
@@ -68,5 +69,5 @@ class ChildTrainer:
                 return [failure(trials[0], error, time.perf_counter() - start)]
         else:
             seconds = round((time.perf_counter() - start) / len(trials), 4)
-            return [Result(trial.id, seconds, **own) for trial, own in zip(trials, fields, strict=True)]
+            return [Result(trial.id, seconds, memory=peak_memory(), **own) for trial, own in zip(trials, fields, strict=True)]
         return [result for trial in trials for result in self.train([trial])]  # to find whose error it was

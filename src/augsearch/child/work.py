@@ -1,5 +1,6 @@
 """What is handed to a worker, and what comes back."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,7 @@ class Model:
     build: Callable[[], "nn.Module"]
     name: str
     packable: bool = False  # it keeps no state and decides nothing in Python, so it can be reused and captured
+    small: bool = False  # a quick built-in one, and not what the user really trains
     lanes: bool = False  # the numba kernels have all its layers
     channels_last: bool = False
     bf16: bool = False  # it may get bf16 unasked
@@ -84,8 +86,24 @@ class Workload:
     transforms: dict[str, "ForeignTransform"] = field(default_factory=dict)  # the user's rivals that are no policies
     dict_batches: bool = False  # {"image": ..., "label": ...} as the user's Dataset has it, rather than a pair
     keep_weights: bool = False
-    probing: bool = False  # stop after a few steps
     log_folder: Path | None = None  # holds the children's own folders; None sends their files back instead
+
+    @property
+    def steps(self) -> int:
+        return (self.child.epochs or 1) * math.ceil(len(self.train) / (self.child.batch_size or 1))
+
+    @property
+    def is_customized(self) -> bool:
+        """Whether the user has changed how children train."""
+        own_parts = self.model.hooks or self.objective.monitor or self.parts != Parts()
+        return bool(own_parts or self.trainer.precision != "auto")
+
+    @property
+    def validates_each_epoch(self) -> bool:
+        """Otherwise nothing would look at the validation of any epoch but the last."""
+        parts = self.parts
+        own = self.model.hooks or parts.module or parts.schedule or parts.callbacks or parts.loggers or parts.trainer
+        return bool(own or self.child.patience or self.child.log_curves)
 
     @property
     def needs_plain_path(self) -> str | None:
@@ -121,6 +139,7 @@ class Trial:
     policy: Policy
     folder: str = "child"  # for its logs and checkpoints, within the workload's
     transform: str | None = None  # one of the workload's, in place of the policy; such a child trains alone
+    steps: int | None = None  # it stops after so many, and is only timed
 
 
 @dataclass(frozen=True)
@@ -138,6 +157,7 @@ class Result:
     curves: list[dict[str, float]] = field(default_factory=list)  # one entry for each epoch
     weights: dict[str, Any] | None = None
     files: dict[str, bytes] = field(default_factory=dict)
+    memory: tuple[int, int] = (0, 0)  # the peak bytes of its process and of its device
 
     @property
     def faulted(self) -> bool:

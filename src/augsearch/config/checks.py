@@ -5,7 +5,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
 
-from augsearch.config import options
+from augsearch.config import durations, options
 from augsearch.config.schema.fields import flatten, from_mapping, is_inside, to_mapping
 from augsearch.config.schema.run import Settings
 from augsearch.config.schema.search import BuiltInControllerArguments
@@ -26,7 +26,10 @@ _OWNED_BY_THE_SEARCH = {
 }
 # They only size a stage. They may stand where it does not run, so that one list of sizes serves every command.
 _SIZES = ("search.trials", "search.finalists", "search.playoff_seeds", "controller.m")
-_USED_BY_EVALUATE = ("search.reward", "search.monitor", "search.mode", "search.resume", "space.functions")
+_USED_BY_EVALUATE = (
+    *("search.reward", "search.monitor", "search.mode", "space.functions"),
+    *("search.resume", "search.budget", "search.dry_run"),
+)
 
 
 def known_keys() -> list[str]:
@@ -95,6 +98,8 @@ def _check_effects(settings: Settings) -> None:
         refuse(["verdict.keep_weights", "verdict.rivals"], keys, "with verdict.seeds=0.")
         if not search.finalists:
             refuse(["verdict.epochs", "verdict.train_size"], keys, "with search.finalists=0 and verdict.seeds=0.")
+    if settings.proxy.when == "never":
+        refuse(["proxy.net", "proxy.least_agreement"], keys, "with proxy=none.")
     if search.monitor:
         refuse(["search.reward"], keys, "beside search.monitor, which takes its place.")
         if not search.mode:
@@ -117,8 +122,8 @@ def refuse_searching(typed: Collection[str], document: dict[str, Any], run: dict
     """`evaluate` does not search. It lets such a key pass only where it repeats what the policy's `run` had."""
     for key in typed:
         group, _, name = key.partition(".")
-        name = name.partition(".")[0] or "_target_"
-        searching = group in ("search", "controller", "space") and f"{group}.{name}" not in _USED_BY_EVALUATE
+        name = name.partition(".")[0] or ("when" if group == "proxy" else "_target_")
+        searching = group in ("search", "controller", "space", "proxy") and f"{group}.{name}" not in _USED_BY_EVALUATE
         if searching and key not in _SIZES and document[group].get(name) != run.get(group, {}).get(name):
             raise InputError(f"{key} cannot act in `evaluate`, which does not search.")
 
@@ -154,6 +159,8 @@ def to_settings(document: dict[str, Any]) -> Settings:
         settings = dataclasses.replace(settings, controller=controller)
     if options.option_name("executor", document["executor"]) == "inline" and settings.executor.workers != 1:
         raise InputError("executor.workers cannot act with executor=inline, which is one process.")
+    if settings.search.budget is not None:
+        durations.to_seconds("search.budget", settings.search.budget)
     _check_lightning(settings)
     _check_effects(settings)
     return settings

@@ -69,4 +69,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    return _from_format_1(stored) if "net" in stored["child"] else stored
+    """A key that came later gets its default."""
+    document = _from_format_1(stored) if "net" in stored["child"] else stored
+    shared = options.shared()
+    return document | {group: shared[group] | document.get(group, {}) for group in ("search", "proxy")}

@@ -18,7 +18,7 @@ from augsearch.files import write_text
 READING = ("images", "layout", "subfolders", "columns", "missing_labels", "alpha", "channels")
 # What may differ when a run goes on: its length, where the data lies, and the machinery.
 _MAY_CHANGE = (
-    *("search.trials", "search.resume", "executor", "trainer.accelerator"),
+    *("search.trials", "search.resume", "search.dry_run", "executor", "trainer.accelerator"),
     *("data.path", "data.max_pixels", "data.max_gigabytes"),
     *(f"data.{name}" for name in READING),
 )

@@ -11,6 +11,7 @@ from augsearch.config.schema.run import Settings
 
 class Executor(ABC):
     shares_disk = False  # whether children can write into the run folder
+    has_workers = True  # or else children train in this process
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -25,6 +26,14 @@ class Executor(ABC):
     @abstractmethod
     def load(self, work: Workload) -> None:
         """Use this workload from now on. Every earlier trial's result must have been collected."""
+
+    def capacity(self) -> int:
+        """How many workers it runs."""
+        return 1
+
+    @abstractmethod
+    def children_at_once(self) -> int:
+        """Of the present workload."""
 
     def submit(self, trials: Iterable[Trial]) -> None:
         for trial in trials:

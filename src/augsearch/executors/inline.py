@@ -14,6 +14,7 @@ from augsearch.executors.base import Executor
 
 class InlineExecutor(Executor):
     shares_disk = True
+    has_workers = False
 
     def __init__(self, settings: Settings, lock_folder: Path | None = None) -> None:
         super().__init__(settings)
@@ -22,7 +23,9 @@ class InlineExecutor(Executor):
     def load(self, work: Workload) -> None:
         self._trainer = ChildTrainer(work)
 
+    def children_at_once(self) -> int:
+        return (self.settings.executor.pack or 1) if self._trainer.work.packs else 1
+
     def attempts(self) -> list[Result]:
-        most = (self.settings.executor.pack or 1) if self._trainer.work.packs else 1
         with isolate_rng(include_cuda=torch.cuda.is_initialized()):
-            return self._trainer.train(self.next_pack(most))
+            return self._trainer.train(self.next_pack(self.children_at_once()))

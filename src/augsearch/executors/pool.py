@@ -57,10 +57,6 @@ class Pool(Executor):
         self._false_starts = 0
 
     @abstractmethod
-    def capacity(self) -> int:
-        """How many workers to run."""
-
-    @abstractmethod
     def on_cuda(self) -> bool: ...
 
     @abstractmethod
@@ -74,6 +70,9 @@ class Pool(Executor):
     def load(self, work: Workload) -> None:
         default = _CUDA_PACK if self.on_cuda() else 1  # packing pays only in a CUDA graph
         self._pack = (self.settings.executor.pack or default) if work.packs else 1
+
+    def children_at_once(self) -> int:
+        return self.capacity() * min(self._pack, self._pack_limit)
 
     def _dispatch(self) -> None:
         free = [worker for worker in self.workers if not worker.trials]

@@ -23,6 +23,7 @@ class Stage(IntEnum):
     SEARCH = 0
     PLAYOFF = 1
     VERDICT = 2
+    CHECK = 3
 
 
 class ProgressBar(tqdm):
@@ -62,6 +63,7 @@ class Context:
     executor: Executor
     progress: ProgressBar
     seconds: Counter[str] = field(default_factory=Counter)
+    counted: set[tuple[Stage, str, int]] = field(default_factory=set)  # retrainings that the bar has had
     _folders: dict[int, str] = field(default_factory=dict)
 
     def seed(self, stage: Stage, index: int) -> int:

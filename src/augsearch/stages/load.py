@@ -5,6 +5,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+from augsearch.child.models import Expected
 from augsearch.config import objects, stored
 from augsearch.config.schema.data import DataSettings
 from augsearch.config.schema.fields import from_mapping
@@ -69,7 +70,8 @@ def _stored_splits(folder: RunFolder) -> StoredSplits:
     record = folder.read("run.json")
     ids = {name: own for name, own in folder.read("splits.json").items() if name != "format"}
     channels, height, width = record["data"]["shape"]
-    return StoredSplits(ids, (channels, height, width), record["scale"] and Scale(**record["scale"]))
+    scale = record["scale"] and Scale(**record["scale"])
+    return StoredSplits(ids, (channels, height, width), scale, record["data"].get("resize", "squeeze"))
 
 
 def _as_in_run(source: Source, settings: DataSettings, folder: RunFolder) -> Data | None:

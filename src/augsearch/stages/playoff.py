@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from augsearch.child.work import DIVERGED, Workload
+from augsearch.config.schema.run import Settings
 from augsearch.errors import RunError
 from augsearch.policy.policy import MAX_STEPS, Policy
 from augsearch.spaces.space import Space
@@ -21,6 +22,7 @@ from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
 _PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
+_LONGER = 1.25  # a final training that is this much longer than the search's may want stronger policies
 
 
 @dataclass
@@ -50,7 +52,7 @@ def finalists(space: Space, ranked: Mapping[int, np.ndarray], count: int, longer
     entries = {f"trial {id}": policy for policy, id in ids.items()}
     if len(ids) > 1 and sum(len(p.sub_policies) * p.depth for p in ids) <= MAX_STEPS:
         entries["joined"] = Policy.join(list(ids))
-    if longer > 1.25:
+    if longer > _LONGER:
         # Short children favour weak policies.
         for id, power in zip(list(ids.values())[:2] * 2, (0.25, 0.25, 0.5, 0.5), strict=False):
             factor = round(min(longer, 9) ** power, 1)
@@ -65,12 +67,22 @@ def heats(seeds: int) -> list[tuple[int, Sequence[float]]]:
     return [(math.ceil(seeds * (heat + 1) / len(_PLACES)), places) for heat, places in enumerate(_PLACES)]
 
 
-def children(searched: int, recipes: int, seeds: int) -> int:
-    total = done = 0
+def most_searched(settings: Settings, count: int) -> int:
+    """How many policies `count` finalists can bring to the play-off."""
+    if settings.search.winner == "joined":
+        return min(count, 1)
+    stronger = 2 * min(count, 2) if (settings.verdict.epochs or 0) > _LONGER * (settings.child.epochs or 1) else 0
+    return count + (count > 1) + stronger
+
+
+def children(fields: Sequence[int], seeds: int) -> list[int]:
+    """In each heat, for fields of these sizes, as `play` takes them."""
+    counts, done = [], 0
     for upto, places in heats(seeds):
-        total += (upto - done) * int(min(searched, places[0]) + min(recipes, places[1]))
+        entrants = sum(min(size, places[min(number, 1)]) for number, size in enumerate(fields))
+        counts.append((upto - done) * int(entrants))
         done = upto
-    return total
+    return counts
 
 
 def play(retrain: Retrainer, fields: Sequence[Mapping[str, Rival]], seeds: int) -> list[Standing]:

@@ -24,7 +24,6 @@ from augsearch.request import FROM_PYTHON, PYTHON, Request
 from augsearch.seeding import seeded
 from augsearch.spaces.space import Space
 from augsearch.stages import functions, rivals
-from augsearch.stages.first_steps import try_training
 from augsearch.stages.load import Opened, load_data, open_source
 from augsearch.storage import fingerprints
 from augsearch.storage.fingerprints import Fingerprint
@@ -42,6 +41,14 @@ class Prepared:
     subject: Controller | Policy  # what searches, or what is evaluated
     rivals: dict[str, rivals.Rival]  # the user's
     fingerprints: dict[str, Fingerprint]
+    chosen: set[str]  # the keys that the user set
+
+    @property
+    def final(self) -> Workload:
+        """As the user will really train, for the play-off and the verdict."""
+        epochs = self.settings.verdict.epochs or self.work.child.epochs
+        child = dataclasses.replace(self.work.child, epochs=epochs, log_curves=False)
+        return dataclasses.replace(self.work, train=self.data.final_train, child=child)
 
 
 def _policy(request: Request, data: Data) -> Policy:
@@ -112,17 +119,17 @@ def _chosen_keys(request: Request) -> set[str]:
 
 
 def prepare(request: Request, executor: Executor) -> Prepared:
-    settings = request.settings
+    settings, chosen = request.settings, _chosen_keys(request)
     with contextlib.chdir(request.workdir):
         functions.register(settings.space.functions)
         expected = models.expected_input(settings.child)
         opened = open_source(settings.data, request.objects.data)
         if settings.child._target_ == PYTHON and not request.objects.model:
             raise InputError(f"This run's model {FROM_PYTHON}")
-        data = load_data(request, opened.source, expected.side)
+        data = load_data(request, opened.source, expected)
         settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data))
         child, model, prints = _child(request, settings.child, opened, data, expected)
-        parts = find_parts(settings, model, _chosen_keys(request))
+        parts = find_parts(settings, model, chosen)
         subject = _policy(request, data) if settings.policy else _controller(settings, data)
     # `evaluate` works where its policy's run did, but rivals are never that run's.
     with contextlib.chdir(request.workdir if request.resuming else Path.cwd()):
@@ -150,6 +157,4 @@ def prepare(request: Request, executor: Executor) -> Prepared:
         dict_batches=opened.dict_items,
         log_folder=request.folder / "children" if executor.shares_disk else None,
     )
-    if not request.resuming:
-        try_training(work, executor, settings.verdict.keep_weights)
-    return Prepared(settings, data, len(opened.source.ids), work, subject, opponents, prints)
+    return Prepared(settings, data, len(opened.source.ids), work, subject, opponents, prints, chosen)

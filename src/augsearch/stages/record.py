@@ -13,6 +13,7 @@ from augsearch.config.schema.fields import to_mapping
 from augsearch.data.dataset import Data
 from augsearch.errors import InputError
 from augsearch.request import Request
+from augsearch.stages.plan import Plan
 from augsearch.stages.prepare import Prepared
 from augsearch.stages.search import is_lost
 from augsearch.storage import fingerprints
@@ -32,20 +33,26 @@ def sample(data: Data) -> np.ndarray:
     return data.train.images[np.lexsort((labels, turns))[:_SAMPLE]]
 
 
-def _described(data: Data, images: int) -> dict[str, Any]:
+def describe(request: Request, prepared: Prepared) -> dict[str, Any]:
+    """The data. A run that goes on keeps its notes, and may get more, such as of copies across its splits."""
+    data = prepared.data
+    if request.resuming:
+        before = request.folder.read("run.json")["data"]
+        return before | {"notes": list(dict.fromkeys([*before["notes"], *data.notes]))}
     splits = {"train": data.train, "val": data.val, "test": data.test}
     counts = {name: np.bincount(split.labels, minlength=len(data.classes)) for name, split in splits.items()}
     return {
         "classes": data.classes,
         "shape": list(data.shape),
-        "images": images,
+        "resize": data.resize,
+        "images": prepared.images,
         **{name: len(split) for name, split in splits.items()},
         "per_class": {name: values.tolist() for name, values in counts.items()},
         "notes": data.notes,
     }
 
 
-def begin(request: Request, prepared: Prepared) -> dict[str, Any]:
+def begin(request: Request, prepared: Prepared, plan: Plan) -> None:
     folder, data, settings = request.folder, prepared.data, prepared.settings
     record = {
         "began": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -54,8 +61,9 @@ def begin(request: Request, prepared: Prepared) -> dict[str, Any]:
         "swept": request.swept,
         "workdir": str(request.workdir),
         "data_path": settings.data.path,
-        "trials": settings.search.trials,
-        "data": _described(data, prepared.images),
+        "trials": plan.trials or settings.search.trials,
+        "plan": plan.to_dict(),
+        "data": describe(request, prepared),
         "normalization": {"mean": prepared.work.child.mean, "std": prepared.work.child.std},
         "scale": data.scale and vars(data.scale),
         "fingerprints": prepared.fingerprints,
@@ -70,7 +78,6 @@ def begin(request: Request, prepared: Prepared) -> dict[str, Any]:
         folder.write_arrays("sample.npz", {"images": sample(data)})
         folder.write_arrays("seen.npz", data.seen.arrays())
         folder.write("run.json", record)  # last: with it, the folder holds a run
-    return record
 
 
 def _is_error(record: Record) -> bool:
@@ -90,9 +97,9 @@ def _forget_failures(folder: RunFolder, round_size: int, trials: int) -> None:
         folder.retrains.drop(_is_error)
 
 
-def resume(request: Request, prepared: Prepared) -> dict[str, Any]:
+def resume(request: Request, prepared: Prepared, plan: Plan) -> None:
     folder, settings = request.folder, prepared.settings
-    record, trials = folder.read("run.json"), settings.search.trials
+    record, trials = folder.read("run.json"), plan.trials or settings.search.trials
     stored.require_same(settings, folder.path)
     for journal in (folder.trials, folder.rounds, folder.retrains):
         journal.mend()
@@ -108,9 +115,11 @@ def resume(request: Request, prepared: Prepared) -> dict[str, Any]:
     _forget_failures(folder, settings.controller.m, record["trials"])
     if (folder / "summary.json").exists() and (done := folder.read("summary.json").get("trials", trials)) < trials:
         folder.archive(f"{done}-trials")
-    notes = record["data"]["notes"]
-    notes += [note for note in prepared.data.notes if note not in notes]  # such as copies across splits of format 1
     reading = {name: value for name, value in to_mapping(settings.data).items() if name in stored.READING}
+    record |= {"data": describe(request, prepared), "plan": plan.to_dict()}
     record |= {"trials": trials, "data_path": settings.data.path, "reading": reading}
     folder.write("run.json", record)
-    return record
+
+
+def update(folder: RunFolder, **changes: Any) -> None:
+    folder.write("run.json", folder.read("run.json") | changes)

@@ -16,7 +16,7 @@ from augsearch.stages.context import Context, Stage, outcome
 from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
-_NAMES = {Stage.PLAYOFF: "play-off", Stage.VERDICT: "verdict"}
+_NAMES = {Stage.PLAYOFF: "play-off", Stage.VERDICT: "verdict", Stage.CHECK: "check"}
 
 
 def _file_name(name: str, key: str) -> str:
@@ -29,7 +29,6 @@ class Retrainer:
     def __init__(self, context: Context, stage: Stage, work: Workload) -> None:
         self._context, self._stage = context, stage
         self._records = {record["key"]: record for record in context.folder.retrains}
-        self._counted: set[tuple[str, int]] = set()
         context.progress.set_description_str(_NAMES[stage])
         context.executor.load(work)
 
@@ -47,9 +46,9 @@ class Retrainer:
                 if key not in self._records and key not in missing:
                     trials.append(Trial(len(missing), seed, policy, f"{stage}/{_file_name(name, key)}", transform))
                     missing[key] = {"key": key, "stage": stage, "name": name, "seed": seed}
-                elif (name, index) not in self._counted:
+                elif (self._stage, name, index) not in context.counted:
                     context.progress.skip(1)
-                self._counted.add((name, index))
+                context.counted.add((self._stage, name, index))
         context.submit(trials)
         waiting = dict(enumerate(missing.values()))
         while waiting:

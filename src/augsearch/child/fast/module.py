@@ -23,6 +23,7 @@ class PackModule(LightningModule):
     """Lightning's loop costs as much as a tenth of a small net's step, so a batch here is a block of many steps."""
 
     _losses: Tensor
+    last_step: int | None = None  # for children that are only timed
 
     def __init__(
         self, pack: Pack, work: Workload, data: OnDevice, epoch_steps: int, graphed: bool, heartbeat: Callable[[], None]
@@ -62,13 +63,16 @@ class PackModule(LightningModule):
         return self.recipe.optimizer(self.pack.parameters(), **options)
 
     def training_step(self, block: Block, _: int) -> None:
-        group, steps = self._optimizer.param_groups[0], self._epoch_steps * (self.work.child.epochs or 1)
+        group, steps = self._optimizer.param_groups[0], self.work.steps
         for images, labels in zip(block.images, block.labels, strict=True):
             rate = self.work.child.lr * self.recipe.rate_factor(self._steps_done, steps)
             group["lr"] = group["lr"].fill_(rate) if self._graphed else rate
             self._run_step(images, labels)
             self._steps_done += 1
             self._heartbeat()
+            if self._steps_done == self.last_step:
+                self.trainer.should_stop = True
+                break
 
     def _step(self, images: Tensor, labels: Tensor) -> None:
         torch.clear_autocast_cache()  # one autocast spans the block, and would keep the first step's weights
@@ -84,7 +88,7 @@ class PackModule(LightningModule):
         self._optimizer.zero_grad()
 
     def on_train_epoch_end(self) -> None:
-        settings, last = self.work.child, self.current_epoch + 1 == self.trainer.max_epochs
+        settings, last = self.work.child, self._steps_done == (self.last_step or self.work.steps)
         if not (last or settings.patience or settings.log_curves):
             return
         losses, kept = (self._losses / self._epoch_steps).tolist(), []
@@ -98,7 +102,7 @@ class PackModule(LightningModule):
                 self.results[child] = fields
                 kept.append(child)
         self._test(kept)
-        self.trainer.should_stop = all(own.out_of_patience for own in self.histories)
+        self.trainer.should_stop |= all(own.out_of_patience for own in self.histories)
 
     def _test(self, children: list[int]) -> None:
         """Test predictions and weights are those of the epoch that validation chose."""

@@ -6,7 +6,7 @@ from typing import Any
 from augsearch.config.schema.child import ChildSettings, TrainerSettings
 from augsearch.config.schema.data import DataSettings
 from augsearch.config.schema.fields import within
-from augsearch.config.schema.search import ControllerSettings, SearchSettings, SpaceSettings, VerdictSettings
+from augsearch.config.schema.search import ControllerSettings, ProxySettings, SearchSettings, SpaceSettings, VerdictSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Settings:
     policy: str | None
     data: DataSettings
     child: ChildSettings
+    proxy: ProxySettings
     trainer: TrainerSettings
     callbacks: dict[str, Any]
     logger: dict[str, Any]

@@ -1,4 +1,4 @@
-"""The `space` and `controller` groups, and the `search` and `verdict` keys."""
+"""The `space`, `controller` and `proxy` groups, and the `search` and `verdict` keys."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +53,16 @@ class BuiltInControllerArguments:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ProxySettings:
+    when: str = one_of("dear", "always", "never")
+    net: str = one_of("child", "convnet")
+    least_agreement: float = within(-1, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
 class SearchSettings:
+    budget: str | None
+    dry_run: bool
     trials: int = within(1, 1_000_000)
     reward: str = one_of("calibrated", "accuracy", "auroc", "f1")
     monitor: str | None

@@ -1,0 +1,2 @@
+# Every trial trains the child in full.
+when: never

@@ -1,0 +1,132 @@
+"""Does a search beat the best stock recipe for a pretrained net? A plain loop judges both.
+
+The loop shares nothing with a run but its splits and PolicyTransform. The recipes in it are torchvision's and timm's own.
+"""
+
+import functools
+import math
+import tarfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from common import settings_of
+from PIL import Image
+from torchvision import transforms as T
+
+import augsearch
+from augsearch.data.dataset import Data
+from augsearch.data.load import load
+from augsearch.data.readers.choose import read
+from augsearch.seeding import seeded
+
+NET, SIDE, EPOCHS, BATCH = "resnet18.a1_in1k", 96, 8, 32
+CHILD = ["child=timm", f"child.name={NET}", "trainer.precision=bf16-mixed"]
+TRAINING_SEEDS = (500, 501, 502)
+_MEAN, _STD = timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
+_TO_NET = [T.ToTensor(), T.Normalize(_MEAN, _STD)]
+
+
+def tasks(data: Path, fashion: Path, scratch: Path) -> dict[str, tuple[str, ...]]:
+    for name in ("steel", "eurosat-6k", "cifar10-10k"):
+        if not (scratch / "data" / name.partition("-")[0]).exists():
+            with tarfile.open(data / f"{name}.tar.xz") as archive:
+                archive.extractall(scratch / "data", filter="data")
+    sources = {
+        "steel": ("folder", scratch / "data" / "steel", 180, 1200),
+        "EuroSAT": ("folder", scratch / "data" / "eurosat", 400, 2000),
+        "CIFAR-10": ("folder", scratch / "data" / "cifar10", 400, 2000),
+        "Fashion-MNIST": ("idx", fashion, 400, 2000),
+    }
+    return {
+        name: (
+            *(f"data={kind}", f"data.path='{path}'", f"data.image_size={SIDE}"),
+            *(f"data.train_size={train}", "data.val_size=400", f"data.test_size={test}"),
+        )
+        for name, (kind, path, train, test) in sources.items()
+    }
+
+
+def _quarter_turn(image: Image.Image) -> Image.Image:
+    return image.rotate(90 * int(torch.randint(4, ())))
+
+
+def stock_recipes() -> dict[str, Callable[[Image.Image], torch.Tensor]]:
+    crop, flip = T.RandomCrop(SIDE, SIDE // 8), T.RandomHorizontalFlip()
+    steps: dict[str, list[Any]] = {
+        "none": [],
+        "crop": [crop],
+        "flip_crop": [flip, crop],
+        "dihedral_crop": [_quarter_turn, flip, crop],
+        "trivialaugment": [T.TrivialAugmentWide()],
+        "randaugment": [T.RandAugment()],
+        "randaugment_light": [T.RandAugment(magnitude=5)],
+        "randaugment_heavy": [T.RandAugment(magnitude=15)],
+        "flip_crop_trivialaugment": [flip, crop, T.TrivialAugmentWide()],
+        "flip_crop_randaugment": [flip, crop, T.RandAugment()],
+        "resized_crop_flip": [T.RandomResizedCrop(SIDE), flip],
+        "resized_crop_flip_light": [T.RandomResizedCrop(SIDE, (0.5, 1)), flip],
+    }
+    recipes = {name: T.Compose([*own, *_TO_NET]) for name, own in steps.items()}
+    trivial = T.TrivialAugmentWide(interpolation=T.InterpolationMode.BILINEAR)
+    recipes["torchvision_reference"] = T.Compose([*steps["resized_crop_flip"], trivial, *_TO_NET, T.RandomErasing(0.1)])
+    recipes["timm_reference"] = timm.data.create_transform(
+        SIDE, is_training=True, auto_augment="rand-m9-mstd0.5-inc1", re_prob=0.25, re_mode="pixel"
+    )
+    return recipes
+
+
+@functools.lru_cache(1)
+def splits(overrides: tuple[str, ...]) -> Data:
+    settings = settings_of(*overrides).data
+    return load(read(settings), settings)
+
+
+def _pictures(images: np.ndarray) -> list[Image.Image]:
+    return [Image.fromarray(image.transpose(1, 2, 0).squeeze()).convert("RGB") for image in images]
+
+
+def _fine_tune(transform: Callable[[Image.Image], torch.Tensor], data: Data) -> torch.nn.Module:
+    images, labels = _pictures(data.train.images), torch.from_numpy(data.train.labels)
+    net = timm.create_model(NET, pretrained=True, num_classes=len(data.classes)).to(memory_format=torch.channels_last)
+    optimizer = torch.optim.AdamW(net.parameters(), 1e-3, fused=True)
+    steps = math.ceil(len(images) / BATCH)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-3, EPOCHS * steps, pct_start=0.1, cycle_momentum=False)
+    for _ in range(EPOCHS):
+        for batch in torch.randperm(len(images)).tensor_split(steps):
+            inputs = torch.stack([transform(images[index]) for index in batch])
+            with torch.autocast("cpu"):
+                logits = net(inputs.contiguous(memory_format=torch.channels_last))
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(logits.float(), labels[batch]).backward()
+            optimizer.step()
+            schedule.step()
+    return net.eval()
+
+
+@torch.no_grad()
+def _logits(net: torch.nn.Module, images: np.ndarray) -> np.ndarray:
+    inputs = T.Normalize(_MEAN, _STD)(torch.from_numpy(images).expand(-1, 3, -1, -1) / 255)
+    with torch.autocast("cpu"):
+        parts = [net(part.contiguous(memory_format=torch.channels_last)) for part in inputs.split(BATCH)]
+    return torch.cat(parts).float().numpy()
+
+
+def plain_loop(overrides: tuple[str, ...], entry: str | augsearch.Policy, seed: int, kept: Path) -> dict[str, Any]:
+    """Validation logits and right test answers. They are `kept`, so the benchmark can stop and start again."""
+    if not kept.exists():
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        data = splits(overrides)
+        transform = (
+            stock_recipes()[entry] if isinstance(entry, str) else T.Compose([augsearch.PolicyTransform(entry), *_TO_NET])
+        )
+        with seeded(seed):
+            net = _fine_tune(transform, data)
+        right = _logits(net, data.test.images).argmax(1) == data.test.labels
+        np.savez_compressed(kept, val=_logits(net, data.val.images), right=right)
+    with np.load(kept) as saved:
+        return dict(saved)

@@ -1,0 +1,45 @@
+"""How well does each stand-in rank policies as the real fine-tuning does, and at what cost?"""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import finetuning
+import torch
+from common import settings_of
+
+from augsearch import Policy
+from augsearch.child import models
+from augsearch.child.stand_ins import StandIn
+from augsearch.child.train import ChildTrainer
+from augsearch.child.work import Objective, Trial, Workload
+
+CANDIDATES = {
+    "half the side, half the epochs": StandIn("child", 48, 48, 4),
+    "a quarter of the epochs": StandIn("child", 96, 96, 2),
+    "a third of the side, half the epochs": StandIn("child", 32, 32, 4),
+    "convnet from scratch": StandIn("convnet", 32, 32, 30),
+}
+
+
+def real_workload(overrides: tuple[str, ...]) -> Workload:
+    settings, data = settings_of(*overrides, *finetuning.CHILD), finetuning.splits(overrides)
+    mean, std = models.normalization(settings.child, data.train.images, models.expected_input(settings.child))
+    child = dataclasses.replace(settings.child, mean=mean, std=std)
+    model = models.find_model(child, None, data.shape, len(data.classes))
+    return Workload(data.train, data.val, None, model, child, settings.trainer, Objective("calibrated", False))
+
+
+def trials(overrides: tuple[str, ...], stand_in: StandIn, policies: dict[str, Policy], kept: Path) -> dict[str, Any]:
+    """Each policy's reward and seconds. They are `kept`, so the benchmark can stop and start again."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    found = json.loads(kept.read_text()) if kept.exists() else {}
+    trainer = ChildTrainer(stand_in.workload(real_workload(overrides)))
+    for name, policy in policies.items():
+        if name not in found:
+            (result,) = trainer.train([Trial(0, 0, policy)])
+            found[name] = result.reward, result.seconds
+            kept.write_text(json.dumps(found))
+    return found
