@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from augsearch.data import no_data
-from augsearch.data.source import Size, Source, encode, flat_labels, part_ids
+from augsearch.data.frames import Frame, Size, framed
+from augsearch.data.source import Source, encode, flat_labels, part_ids
 from augsearch.errors import InputError
 
 _MOST_GUESSED_CHANNELS = 16
@@ -86,11 +88,11 @@ class ArrayPixels:
     def identities(self) -> Sequence[Hashable]:
         return [digest(image) for array in self._arrays for image in array]
 
-    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
+    def read(self, indices: np.ndarray, frames: Sequence[Frame]) -> list[list[np.ndarray] | str]:
         owners = np.searchsorted(self._starts, indices, side="right") - 1
         images = (self._arrays[owner][row] for owner, row in zip(owners, indices - self._starts[owners], strict=True))
         levels = (np.asarray(image, np.uint8) if self._eight_bit else image for image in images)
-        return [[resized(image, size) for size in sizes] for image in levels]
+        return [[framed(partial(resized, image), image.shape[1:], frame) for frame in frames] for image in levels]
 
 
 def from_arrays(pairs: dict[int, tuple[np.ndarray, np.ndarray]], channels: str | None = None) -> Source:

@@ -26,6 +26,7 @@ class StoredSplits:
     ids: dict[str, list[str] | list[int]]  # as in splits.json: train, val, test and perhaps final_train
     shape: tuple[int, int, int]
     scale: Scale | None
+    resize: str = "squeeze"  # its Data.resize
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Data:
     notes: list[str]  # what was skipped or dropped, and why
     fingerprint: str  # changes with any pixel, label or membership of a split
     seen: Seen  # the images of train, val and final_train
+    resize: str  # how the images came to their size: none, resize (proportions kept), squeeze or crop
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -14,7 +15,7 @@ from augsearch.data.arrays import resized
 from augsearch.data.formats.base import Stored
 from augsearch.data.formats.dicom import Dicom
 from augsearch.data.formats.pictures import picture
-from augsearch.data.source import Size
+from augsearch.data.frames import Frame, Size, framed, size_of
 from augsearch.errors import InputError
 
 SUFFIXES = frozenset(
@@ -83,6 +84,10 @@ def as_array(image: Image.Image | np.ndarray) -> np.ndarray:
     return image if isinstance(image, np.ndarray) else np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
 
+def own_size(image: Image.Image | np.ndarray) -> Size:
+    return (image.shape[1], image.shape[2]) if isinstance(image, np.ndarray) else (image.height, image.width)
+
+
 def planes(image: Image.Image, size: Size) -> np.ndarray:
     """(C, *size), with one channel for grey: uint8, or float32 in the units of a deeper image."""
     if image.mode.startswith(("I", "F")):
@@ -112,7 +117,7 @@ def _without_alpha(image: np.ndarray) -> np.ndarray:
     return np.where(visible, colours, colours[:, visible].max())
 
 
-def _at_size(image: Image.Image | np.ndarray, stored: Stored, size: Size, options: Options) -> np.ndarray:
+def _at_size(image: Image.Image | np.ndarray, stored: Stored, options: Options, size: Size) -> np.ndarray:
     if stored.alpha and options.keep_alpha:
         return resized(as_array(image), size)
     if isinstance(image, Image.Image):
@@ -122,17 +127,19 @@ def _at_size(image: Image.Image | np.ndarray, stored: Stored, size: Size, option
     return resized(_without_alpha(image) if stored.alpha else image, size)
 
 
-def decode(path: Path, sizes: Sequence[Size], options: Options) -> tuple[list[np.ndarray], bool]:
-    """The image upright at each size, and whether the file holds floats.
+def decode(path: Path, frames: Sequence[Frame], options: Options) -> tuple[list[np.ndarray], bool]:
+    """The image upright in each frame, and whether the file holds floats.
 
-    The result at one size never depends on the others, so the file is read again for a size that it shrinks to
+    The result in one frame never depends on the others, so the file is read again for a size that it shrinks to
     in another way.
     """
     with opened(path, options) as stored:
-        reductions = [stored.reduction(max(size)) for size in sizes]
-        image = stored.pixels(max(sizes[0]))
+        sides = [max(size_of(frame)) for frame in frames]
+        reductions = [stored.reduction(side) for side in sides]
+        image = stored.pixels(sides[0])
+        resize = partial(_at_size, image, stored, options)
         images = [
-            _at_size(image, stored, size, options) if own == reductions[0] else decode(path, [size], options)[0][0]
-            for size, own in zip(sizes, reductions, strict=True)
+            framed(resize, own_size(image), frame) if own == reductions[0] else decode(path, [frame], options)[0][0]
+            for frame, own in zip(frames, reductions, strict=True)
         ]
     return images, stored.floats

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from augsearch.data.source import Size, Source, some
+from augsearch.data.frames import Frame, size_of
+from augsearch.data.source import Source, some
 from augsearch.errors import InputError
 
 
 class Decoded:
-    def __init__(self, source: Source, size: Size, channels: int, max_gigabytes: float) -> None:
-        self.size = size
-        self.images: dict[int, np.ndarray] = {}  # at `size`
+    def __init__(self, source: Source, frame: Frame, channels: int, max_gigabytes: float) -> None:
+        self._frame, self.size = frame, size_of(frame)
+        self.images: dict[int, np.ndarray] = {}  # in that frame
         self.unreadable: dict[int, str] = {}
         self._source, self._channels, self._max_gigabytes = source, channels, max_gigabytes
         self._tried = np.zeros(len(source.ids), bool)
@@ -20,13 +21,13 @@ class Decoded:
     def _gigabytes(self, count: int) -> float:
         return count * self._channels * self.size[0] * self.size[1] / 1e9
 
-    def read(self, indices: np.ndarray, size: Size) -> dict[int, np.ndarray]:
-        """The readable ones. They are also kept at `self.size` while there is room, to decode each only once."""
+    def read(self, indices: np.ndarray, frame: Frame) -> dict[int, np.ndarray]:
+        """The readable ones. They are also kept in the final frame while there is room, to decode each once."""
         keeping = self._fits(len(self.images) + len(indices))
-        sizes = [size, self.size] if keeping and size != self.size else [size]
+        frames = [frame, self._frame] if keeping and frame != self._frame else [frame]
         images = {}
         self._tried[indices] = True
-        for index, found in zip(indices.tolist(), self._source.pixels.read(indices, sizes), strict=True):
+        for index, found in zip(indices.tolist(), self._source.pixels.read(indices, frames), strict=True):
             if isinstance(found, str):
                 self.unreadable[index] = f"{self._source.ids[index]} ({found})"
             elif any(image.dtype != np.uint8 and not np.isfinite(image).all() for image in found):
@@ -46,7 +47,7 @@ class Decoded:
             )
         self.images = {index: self.images[index] for index in indices.tolist() if index in self.images}
         if missing := [index for index in indices.tolist() if index not in self.images]:
-            self.read(np.array(missing), self.size)
+            self.read(np.array(missing), self._frame)
         if lost := [self.unreadable[index] for index in missing if index not in self.images]:
             raise InputError(f"The data has changed: {len(lost)} of the images are now unreadable: {some(lost)}.")
 

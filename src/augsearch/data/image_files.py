@@ -17,7 +17,8 @@ from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
 from augsearch.data.decode import decode, own_limit
 from augsearch.data.file_sample import survey
-from augsearch.data.source import Size, spread
+from augsearch.data.frames import Frame, size_of
+from augsearch.data.source import spread
 from augsearch.errors import InputError
 from augsearch.files import cache_folder, replacing, write_json
 
@@ -60,15 +61,15 @@ class FilePixels:
             return (-1,)
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
+    def read(self, indices: np.ndarray, frames: Sequence[Frame]) -> list[list[np.ndarray] | str]:
         files = [(self._names[index], *self._stamp(index)) for index in indices]
-        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), sizes, self.survey.options, files])
+        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), frames, self.survey.options, files])
         name = hashlib.sha256(key.encode()).hexdigest()
         # Parallel jobs decode once, and all the cores are in use anyway.
         with cache_folder("images") as folder, FileLock(folder / "lock"):
             listing, content = folder / f"{name}.json", folder / f"{name}.bin"
             if not (listing.exists() and content.exists()):
-                self._fill(listing, content, indices, sizes)
+                self._fill(listing, content, indices, frames)
                 _prune(folder, keep=content)
             content.touch()
             stored = json.loads(listing.read_bytes())
@@ -76,15 +77,15 @@ class FilePixels:
         self.floats |= stored["floats"]
 
         def views(spans: list[Any]) -> list[np.ndarray]:
-            pairs = zip(spans, sizes, strict=True)
+            pairs = zip(spans, map(size_of, frames), strict=True)
             return [values[start:stop].view(kind).reshape(-1, *size) for (start, stop, kind), size in pairs]
 
         return [item if isinstance(item, str) else views(item) for item in stored["images"]]
 
-    def _fill(self, listing: Path, content: Path, indices: np.ndarray, sizes: Sequence[Size]) -> None:
+    def _fill(self, listing: Path, content: Path, indices: np.ndarray, frames: Sequence[Frame]) -> None:
         def attempt(index: int) -> tuple[list[np.ndarray], bool] | str:
             try:
-                return decode(self._path(index), sizes, self.survey.options)
+                return decode(self._path(index), frames, self.survey.options)
             except (InputError, MemoryError):
                 raise
             except Image.UnidentifiedImageError:

@@ -8,8 +8,9 @@ from augsearch.config.schema.data import DataSettings
 from augsearch.data import coverage, levels, selection
 from augsearch.data.dataset import Data, Split, StoredSplits
 from augsearch.data.decoded import Decoded
+from augsearch.data.frames import Cropped
 from augsearch.data.seen import Seen
-from augsearch.data.shape import common_size
+from augsearch.data.shape import common_size, one_proportion, resizing
 from augsearch.data.source import Source, some
 from augsearch.data.survey import Survey
 from augsearch.errors import InputError
@@ -21,17 +22,24 @@ def load(
     final_size: int | None = None,
     side: int | None = None,
     *,
+    crop: bool = False,
     stored: StoredSplits | None = None,
     seen: Seen | None = None,
 ) -> Data:
     """`final_size` is verdict.train_size, and `side` the size that the net expects, if any.
 
+    With `crop`, images of mixed proportions are cropped rather than squeezed, unless data.resize says otherwise.
     With `stored`, nothing is drawn or dropped. With `seen`, the test set avoids those images and their relatives.
     """
     shapes = source.pixels.shapes()
     size = (stored.shape[1], stored.shape[2]) if stored else common_size(shapes, settings.image_size or side)
-    decoded = Decoded(source, size, max((shape[0] for shape in shapes), default=3), settings.max_gigabytes)
-    # Images are compared at the default size, so that neither data.image_size nor the net changes a split.
+    sizes = [shape[1:] for shape in shapes]
+    cropping = stored.resize == "crop" if stored else crop and not one_proportion(sizes)
+    if settings.resize:
+        cropping = settings.resize == "crop"
+    frame = Cropped(size) if cropping else size
+    decoded = Decoded(source, frame, max((shape[0] for shape in shapes), default=3), settings.max_gigabytes)
+    # Images are compared squeezed to the default size, so that neither data.image_size nor the net changes a split.
     survey = Survey(decoded, source.labels, common_size(shapes, None), settings.near_copies)
     if stored:
         drawn, units, found = selection.restore(source, settings, survey, stored)
@@ -67,4 +75,5 @@ def load(
         if absent := [source.classes[i] for i in np.setdiff1d(range(len(source.classes)), part.labels)]:
             notes.append(f"No {name} images of: {some(absent)}")
     searched = Seen.of(survey.signatures[drawn.searched])
-    return Data(train, val, test, final_train, source.classes, scale, notes, fingerprint.hexdigest(), searched)
+    resize = resizing(sizes, size, cropping)
+    return Data(train, val, test, final_train, source.classes, scale, notes, fingerprint.hexdigest(), searched, resize)

@@ -4,10 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from augsearch.data.source import Size
+from augsearch.data.frames import Size
 
 LARGEST_DEFAULT_SIDE = 64
 _ALIKE = np.log(1.1)  # proportions that differ by less are the same to the eye
+_SAME = np.log(1.03)  # and by less than this, the same but for rounding
 _MOST = 0.75
 
 
@@ -36,3 +37,19 @@ def common_size(shapes: list[tuple[int, int, int]], side: int | None) -> Size:
         return max(4, round(height * shrink)), max(4, round(width * shrink))
     side = int(np.median([max(size) for size in sizes]))
     return (min(max(side, 4), LARGEST_DEFAULT_SIDE),) * 2
+
+
+def one_proportion(sizes: list[Size]) -> bool:
+    return not sizes or bool(np.ptp(np.log([width / height for height, width in sizes])) < _SAME)
+
+
+def resizing(sizes: list[Size], size: Size, cropping: bool) -> str:
+    """The name of what brings images of these sizes to `size`."""
+    if set(sizes) <= {size}:
+        return "none"
+    # A shrunk side is rounded to whole pixels, which changes the proportions of a thin image by more.
+    rounded = all(abs(min(size) - max(size) * min(own) / max(own)) < 1 for own in sizes)
+    same_way = all((own[0] - own[1]) * (size[0] - size[1]) >= 0 for own in sizes)
+    if one_proportion([*sizes, size]) or (one_proportion(sizes) and rounded and same_way):
+        return "resize"
+    return "crop" if cropping else "squeeze"

@@ -6,9 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from augsearch.data.frames import Frame
 from augsearch.errors import InputError
-
-Size = tuple[int, int]
 
 TRAIN, VAL, TEST = range(3)
 PART_NAMES = ("train", "val", "test")
@@ -25,8 +24,8 @@ class Pixels(Protocol):
     def identities(self) -> Sequence[Hashable] | None:
         """For every image, a value that exact copies share, if that is cheap to get without decoding."""
 
-    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
-        """Each image as (C, *size) for each size, uint8 or else float32 in its own units; or why it is unreadable."""
+    def read(self, indices: np.ndarray, frames: Sequence[Frame]) -> list[list[np.ndarray] | str]:
+        """Each image as (C, *size) in each frame, uint8 or else float32 in its own units; or why it is unreadable."""
 
     @property
     def floats(self) -> bool:

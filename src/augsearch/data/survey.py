@@ -4,8 +4,8 @@ import numpy as np
 
 from augsearch.data import matching
 from augsearch.data.decoded import Decoded
+from augsearch.data.frames import Size
 from augsearch.data.signatures import EXACT, Signatures, describe
-from augsearch.data.source import Size
 
 SAMPLE = 256  # images that show how alike the set's pictures are
 _BATCH = 4096

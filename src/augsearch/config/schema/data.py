@@ -34,6 +34,7 @@ class DataSettings:
     val_size: int | None = within(2)
     test_size: int | None = within(2)
     image_size: int | None = within(4, 4096)
+    resize: str | None = one_of("crop", "squeeze", default=None)
     near_copies: bool
     max_pixels: int = within(1)
     max_gigabytes: float = within(0, above=True)

@@ -1,6 +1,7 @@
 """Data that is already in Python: torch Datasets of (image, label), or (images, labels) arrays."""
 
 from collections.abc import Sequence, Sized
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from torch.utils.data import Subset
 from augsearch.config.schema.data import DataSettings
 from augsearch.data import no_data
 from augsearch.data.arrays import channels_first, from_arrays, resized
-from augsearch.data.decode import planes
+from augsearch.data.decode import own_size, planes
+from augsearch.data.frames import Frame, framed
 from augsearch.data.readers.clipped import require_unclipped
 from augsearch.data.readers.unlabelled import without_unlabelled
-from augsearch.data.source import Size, Source, encode, flat_labels, part_ids, spread
+from augsearch.data.source import Source, encode, flat_labels, part_ids, spread
 from augsearch.errors import InputError
 
 
@@ -78,8 +80,9 @@ def _require_unnormalised(image: np.ndarray) -> None:
         )
 
 
-def _at_size(image: Image.Image | np.ndarray, size: Size) -> np.ndarray:
-    return resized(image, size) if isinstance(image, np.ndarray) else planes(image, size)
+def _in_frame(image: Image.Image | np.ndarray, frame: Frame) -> np.ndarray:
+    resize = partial(resized, image) if isinstance(image, np.ndarray) else partial(planes, image)
+    return framed(resize, own_size(image), frame)
 
 
 class _DatasetPixels:
@@ -105,11 +108,11 @@ class _DatasetPixels:
     def identities(self) -> None:
         return None
 
-    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
+    def read(self, indices: np.ndarray, frames: Sequence[Frame]) -> list[list[np.ndarray] | str]:
         # One at a time, since a Dataset need not be safe to share between threads; and copied, since it may
         # reuse its buffer.
         images = map(self._image, indices.tolist())
-        return [[_at_size(image, size).copy() for size in sizes] for image in images]
+        return [[_in_frame(image, frame).copy() for frame in frames] for image in images]
 
 
 def _read(given: dict[int, Any], settings: DataSettings) -> Source:

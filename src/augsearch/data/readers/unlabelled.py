@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from augsearch.data.source import PART_NAMES, TEST, VAL, Pixels, Size, Source, some
+from augsearch.data.frames import Frame
+from augsearch.data.source import PART_NAMES, TEST, VAL, Pixels, Source, some
 from augsearch.errors import InputError
 
 # What pandas, R, databases and spreadsheets write, and people type.
@@ -72,8 +73,8 @@ class _Some:
         every = self._pixels.identities()
         return every and [every[index] for index in self._indices]
 
-    def read(self, indices: np.ndarray, sizes: Sequence[Size]) -> list[list[np.ndarray] | str]:
-        return self._pixels.read(self._indices[indices], sizes)
+    def read(self, indices: np.ndarray, frames: Sequence[Frame]) -> list[list[np.ndarray] | str]:
+        return self._pixels.read(self._indices[indices], frames)
 
 
 def without_unlabelled(source: Source, setting: str | None) -> Source:

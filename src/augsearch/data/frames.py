@@ -1,0 +1,29 @@
+"""The two ways to bring an image to a size: squeezing all of it in, or cropping its centre."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+Size = tuple[int, int]
+
+
+class Cropped(NamedTuple):
+    size: Size
+
+
+Frame = Size | Cropped  # a plain size squeezes
+
+
+def size_of(frame: Frame) -> Size:
+    return frame.size if isinstance(frame, Cropped) else frame
+
+
+def framed(resize: Callable[[Size], np.ndarray], own: Size, frame: Frame) -> np.ndarray:
+    """`resize` gives an image, whose own size is `own`, as (C, *size). Crops are rounded as torchvision's are."""
+    if not isinstance(frame, Cropped):
+        return resize(frame)
+    height, width = frame.size
+    covering = max(height, width * own[0] // own[1]), max(width, height * own[1] // own[0])
+    top, left = round((covering[0] - height) / 2), round((covering[1] - width) / 2)
+    return resize(covering)[:, top : top + height, left : left + width]
