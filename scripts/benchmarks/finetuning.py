@@ -122,7 +122,9 @@ def plain_loop(overrides: tuple[str, ...], entry: str | augsearch.Policy, seed: 
         torch.set_flush_denormal(True)
         data = splits(overrides)
         transform = (
-            stock_recipes()[entry] if isinstance(entry, str) else T.Compose([augsearch.PolicyTransform(entry), *_TO_NET])
+            stock_recipes()[entry]
+            if isinstance(entry, str)
+            else T.Compose([augsearch.PolicyTransform(entry), *_TO_NET])
         )
         with seeded(seed):
             net = _fine_tune(transform, data)

@@ -10,10 +10,9 @@ import torch
 from common import settings_of
 
 from augsearch import Policy
-from augsearch.child import models
-from augsearch.child.stand_ins import StandIn
+from augsearch.child import models, stand_ins
 from augsearch.child.train import ChildTrainer
-from augsearch.child.work import Objective, Trial, Workload
+from augsearch.child.work import Objective, StandIn, Trial, Workload
 
 CANDIDATES = {
     "half the side, half the epochs": StandIn("child", 48, 48, 4),
@@ -36,7 +35,7 @@ def trials(overrides: tuple[str, ...], stand_in: StandIn, policies: dict[str, Po
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     found = json.loads(kept.read_text()) if kept.exists() else {}
-    trainer = ChildTrainer(stand_in.workload(real_workload(overrides)))
+    trainer = ChildTrainer(stand_ins.workload(stand_in, real_workload(overrides)))
     for name, policy in policies.items():
         if name not in found:
             (result,) = trainer.train([Trial(0, 0, policy)])

@@ -37,8 +37,12 @@ def run(request: Request, executor: Executor) -> Outcome:
     with _one_thread(), functions.callers_kept():
         prepared = prepare(request, executor)
         print(console.found(record.describe(request, prepared), prepared.work), flush=True)
-        plan = planning.stored_plan(request, prepared) if request.resuming else planning.new_plan(request, prepared, executor)
-        print(console.plan(plan, prepared.settings), flush=True)
+        plan = (
+            planning.stored_plan(request, prepared)
+            if request.resuming
+            else planning.new_plan(request, prepared, executor)
+        )
+        print(console.plan(plan), flush=True)
         if request.settings.search.dry_run:
             return Outcome(Policy(), folder.path, {"plan": plan.to_dict()})
         interrupts.check()
@@ -132,7 +136,8 @@ def _write(folder: RunFolder, board: Board, prepared: Prepared, policy: Policy, 
     board.policy(summary.get("trials", 0), policy, picture)
     board.scalars(0, {f"result/{name}": summary[name] for name in ("val_accuracy", "val_score")})
     summary["path"] = "plain" if prepared.work.needs_plain_path else "fast"
-    folder.write("summary.json", summary | {"sentence": sentence.of(summary), "policy_words": str(policy)})
+    summary["policy_words"] = str(policy)
+    folder.write("summary.json", summary | {"sentence": sentence.of(summary)})
 
 
 def _save(folder: RunFolder, prepared: Prepared, policy: Policy) -> None:

@@ -1,32 +1,36 @@
 """Cheaper trainings that the search may use in place of the child's."""
 
 import dataclasses
-from dataclasses import dataclass
-from functools import partial
+import math
 
 import numpy as np
 import torch
 
-from augsearch.child import nets
-from augsearch.child.work import Model, Parts, Workload
+from augsearch.child import models
+from augsearch.child.work import Parts, StandIn, Workload
 from augsearch.config import options
 from augsearch.config.schema.child import ChildSettings
 from augsearch.config.schema.fields import from_mapping
+from augsearch.config.schema.search import ProxySettings
 from augsearch.data.dataset import Split
 
 
-@dataclass(frozen=True)
-class StandIn:
-    net: str  # "child", or a built-in net that trains from scratch
-    height: int
-    width: int
-    epochs: int
+def workload(stand_in: StandIn, work: Workload) -> Workload:
+    size = stand_in.height, stand_in.width
+    child = dataclasses.replace(work.child, epochs=stand_in.epochs)
+    work = dataclasses.replace(work, train=_shrunk(work.train, size), val=_shrunk(work.val, size), child=child)
+    return work if stand_in.net == "child" else _with_net(work, stand_in.net)
 
-    def workload(self, work: Workload) -> Workload:
-        size = self.height, self.width
-        child = dataclasses.replace(work.child, epochs=self.epochs)
-        work = dataclasses.replace(work, train=_shrunk(work.train, size), val=_shrunk(work.val, size), child=child)
-        return work if self.net == "child" else _with_net(work, self.net)
+
+def candidates(settings: ProxySettings, work: Workload) -> list[StandIn]:
+    """In order of preference."""
+    height, width = work.train.images.shape[2:]
+    epochs = work.child.epochs or 1
+    if settings.net == "convnet":
+        shrink = min(1, 32 / (height * width) ** 0.5)
+        return [StandIn("convnet", round(height * shrink), round(width * shrink), 30)]
+    halved = [StandIn("child", height // 2, width // 2, math.ceil(epochs / 2))] * (min(height, width) >= 32)
+    return [*halved, StandIn("child", height, width, math.ceil(epochs / 4))]
 
 
 def _shrunk(split: Split, size: tuple[int, int]) -> Split:
@@ -37,8 +41,6 @@ def _shrunk(split: Split, size: tuple[int, int]) -> Split:
 
 
 def _with_net(work: Workload, name: str) -> Workload:
-    from augsearch.child import models
-
     child = from_mapping(ChildSettings, options.option("child", name))
     mean, std = models.normalization(child, work.train.images, models.Expected())
     child = dataclasses.replace(child, epochs=work.child.epochs, mean=mean, std=std)

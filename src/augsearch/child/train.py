@@ -69,5 +69,8 @@ class ChildTrainer:
                 return [failure(trials[0], error, time.perf_counter() - start)]
         else:
             seconds = round((time.perf_counter() - start) / len(trials), 4)
-            return [Result(trial.id, seconds, memory=peak_memory(), **own) for trial, own in zip(trials, fields, strict=True)]
+            return [
+                Result(trial.id, seconds, memory=peak_memory(), **own)
+                for trial, own in zip(trials, fields, strict=True)
+            ]
         return [result for trial in trials for result in self.train([trial])]  # to find whose error it was

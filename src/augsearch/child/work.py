@@ -133,6 +133,16 @@ _FAST_PRECISIONS = ("auto", "32-true", "32", "bf16-mixed", "bf16")
 
 
 @dataclass(frozen=True)
+class StandIn:
+    """A cheaper training that the search may use in place of the child's."""
+
+    net: str  # "child", or a built-in net that trains from scratch
+    height: int
+    width: int
+    epochs: int
+
+
+@dataclass(frozen=True)
 class Trial:
     id: int
     seed: int

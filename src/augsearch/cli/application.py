@@ -40,6 +40,8 @@ def _job(command: str, swept: Sequence[str], config: DictConfig) -> float:
         summary = start(asked).summary
     finally:
         RunFolder(Path(context.runtime.output_dir)).remove_if_empty()  # Hydra made it
+    if asked.settings.search.dry_run:
+        return 0.0
     score = summary.get("val_score", summary["val_accuracy"])
     return -score if asked.settings.search.mode == "min" else score
 

@@ -82,4 +82,6 @@ class SweepReport(Callback):
         from augsearch.report.sweep import Sweep
 
         folder = Path(config.hydra.sweep.dir)
+        if not any(folder.glob("**/run.json")) and "search.dry_run" in typed_keys(config.hydra.overrides.task):
+            return
         print(f"\n{comparison(Sweep(folder).ranking())}\n\nReport: {write_report(folder)}")

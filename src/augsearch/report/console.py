@@ -8,13 +8,16 @@ from typing import Any
 
 from augsearch.child.work import Workload, is_fault
 from augsearch.config import options
+from augsearch.config.durations import in_words
 from augsearch.config.schema.fields import to_mapping
 from augsearch.config.schema.run import Settings
 from augsearch.data.source import some
 from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import RECIPES
+from augsearch.report import sentence
 from augsearch.report.units import Units
 from augsearch.request import PYTHON
+from augsearch.stages.plan import Plan
 from augsearch.storage.migrations import current_summary
 
 Summary = Mapping[str, Any]
@@ -37,11 +40,43 @@ def found(data: Summary, work: Workload) -> str:
         [
             f"{len(data['classes'])} classes: {classes}",
             f"{data['train']} train, {data['val']} validation and {data['test']} test images of "
-            f"{height}x{width} with {channels} channel{'s' * (channels > 1)}",
+            f"{height}x{width} with {channels} channel{'s' * (channels > 1)}. {sentence.preprocessing(data)}",
             *data["notes"],
             f"Child: {work.model.name}{without_hooks}, {work.child.epochs} epochs, on {path}",
         ]
     )
+
+
+def plan(planned: Plan) -> str:
+    estimate, total = planned.estimate, sum(planned.children.values())
+    seconds = estimate.stages if estimate else {}
+    heading = f"Plan: at most {total} children"
+    if estimate:
+        workers = f"{estimate.workers} worker{'s' * (estimate.workers > 1)}"
+        on_device = f" ({estimate.device_gigabytes:.1f} GB on each GPU)" if estimate.device_gigabytes else ""
+        heading += f" on {workers}, in about {in_words(estimate.seconds)} and {estimate.gigabytes:.1f} GB{on_device}"
+    if estimate and planned.budget:
+        heading += f"; the budget is {in_words(planned.budget)} (search.budget)"
+    recipes = f"{len(planned.recipes)} recipes"
+    contents = {
+        "check": f"{recipes}, on the stand-in and on the child",
+        "search": "on the stand-in" if planned.stand_in else "",
+        "play-off": f"{planned.finalists} finalists and {recipes}" if planned.trials else "the rivals",
+        "verdict": f"{planned.verdict_seeds} seeds",
+    }
+    rows = [
+        (stage, f"{count} children", in_words(seconds[stage]) if stage in seconds else "", contents[stage])
+        for stage, count in planned.children.items()
+    ]
+    lines = [heading, table(rows)]
+    if (own := planned.stand_in) and estimate and planned.real_trials:
+        net = "the same net" if own.net == "child" else f"{own.net} from scratch"
+        lines.append(
+            f"Stand-in: {net} at {own.height}x{own.width} for {own.epochs} epochs, which takes "
+            f"{estimate.trial:.1f} s where the child takes {estimate.training:.1f} s. If the check finds that they "
+            f"disagree, the search trains {planned.real_trials} real children instead."
+        )
+    return "\n".join(lines)
 
 
 def closing(policy: Policy, stored: dict[str, Any], folder: Path, settings: Settings) -> str:
@@ -75,6 +110,8 @@ def _confirmation(summary: Summary, folder: Path, settings: Settings) -> list[st
 
 def cautions(summary: Summary) -> list[str]:
     verdict, notes = summary.get("verdict") or {}, []
+    if "stand_in" in summary:
+        notes.append(sentence.stand_in(summary["stand_in"]))
     if verdict.get("test_consulted", 1) > 1:
         notes.append(f"This run has consulted its test split {verdict['test_consulted']} times.")
     if verdict.get("failed_children") and "diverged" not in verdict:  # format 1 also scored errors

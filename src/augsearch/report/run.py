@@ -7,9 +7,10 @@ from typing import Any
 from augsearch.config import stored
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
-from augsearch.report import charts, console
+from augsearch.report import charts, console, sentence
 from augsearch.report.effects import doses, effects
 from augsearch.report.units import Units
+from augsearch.stages.plan import Plan
 from augsearch.storage.folder import RunFolder
 from augsearch.storage.migrations import current_summary
 
@@ -57,6 +58,8 @@ def contents(folder: RunFolder) -> dict[str, Any]:
     page: dict[str, Any] = {
         "run": run,
         "summary": summary,
+        "preprocessing": sentence.preprocessing(run["data"]),
+        "plan": "plan" in run and console.plan(Plan.from_dict(run["plan"])),
         "units": units,
         "fractions": Units({}),
         "failures": failures,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
+from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import RECIPES
 from augsearch.report.units import Units
 
@@ -60,15 +61,47 @@ def _compared(summary: Summary, units: Units) -> str:
     return f"{subject} is {verdict['outcome']} than {rival}, by {size}{', on a small test set' * small}."
 
 
+def preprocessing(data: Summary) -> str:
+    """What the images went through before the policy."""
+    height, width = data["shape"][1:]
+    return {
+        "none": "They are used at their own size.",
+        "resize": f"They were resized to {height}x{width}, keeping their proportions.",
+        "crop": f"They were resized by their shorter side and centre-cropped to {height}x{width}.",
+        "squeeze": f"They were squeezed to {height}x{width}, without cropping.",
+    }.get(data.get("resize", ""), f"Any of another size were squeezed to {height}x{width}.")
+
+
+def stand_in(found: Summary) -> str:
+    what = f"{found['net']} at {found['height']}x{found['width']} for {found['epochs']} epochs"
+    agreement = f"Its rank correlation with the real child over {found['recipes']} recipes was {found['agreement']:.2f}"
+    if found["used"]:
+        return f"The search trained a stand-in, {what}. {agreement}. The play-off and verdict trained the real child."
+    return f"A stand-in, {what}, did not agree well enough. {agreement}, so the search trained the real child."
+
+
+def _nothing_helps(summary: Summary) -> list[str]:
+    verdict = summary.get("verdict") or {}
+    if "winner" not in summary:
+        return []
+    if summary["policy_source"] == "none" or summary.get("policy_words") == str(Policy()):
+        return ["No augmentation helped this net on validation, so the policy is to use none."]
+    interval = verdict.get("gains", {}).get("none", {}).get("interval")
+    if interval and interval[0] <= 0 and not verdict["barely_learned"] and verdict["against"] != "none":
+        return ["The policy did not measurably beat training without augmentation."]
+    return []
+
+
 def of(summary: Summary) -> str:
     verdict, source = summary.get("verdict"), summary["policy_source"]
     if not verdict:
         origin = "The search found this policy" if source == "search" else f"The recipe {source} won the play-off"
-        return f"{origin}; it was not tested, because verdict.seeds is 0."
+        return " ".join([*_nothing_helps(summary), f"{origin}; it was not tested, because verdict.seeds is 0."])
     units, seeds = Units(verdict), len(verdict["test_scores"]["policy"])
     parts = [] if "winner" in summary else [_alone(verdict, units)]
     if "against" in verdict:
         parts.append(_compared(summary, units))
+    parts += _nothing_helps(summary)
     height, width = summary["data"]["shape"][1:]
     epochs = f"{verdict['epochs']} epoch{'s' * (verdict['epochs'] > 1)}"
     parts.append(f"This holds for {verdict['child']} at {height}x{width}, trained for {epochs}.")

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from augsearch.child import stand_ins
 from augsearch.child.work import Workload
 from augsearch.policy.policy import Policy
-from augsearch.report import sentence
 from augsearch.stages import record
 from augsearch.stages.context import Context, Stage
 from augsearch.stages.plan import Plan
@@ -39,7 +39,7 @@ def choose_workload(
 ) -> tuple[Workload, dict[str, Any]]:
     """What the search trains, and the summary's part about it. Without the stand-in there may be fewer trials."""
     assert plan.stand_in is not None
-    cheap = plan.stand_in.workload(work)
+    cheap = stand_ins.workload(plan.stand_in, work)
     rewards = _rewards(context, Stage.CHECK, cheap, recipes), _rewards(context, Stage.PLAYOFF, final, recipes)
     agreement = round(rank_correlation(*rewards), 3)
     used = agreement >= context.settings.proxy.least_agreement
@@ -50,5 +50,4 @@ def choose_workload(
         context.settings = plan.applied(context.settings)
     found = {"net": work.model.name if plan.stand_in.net == "child" else plan.stand_in.net}
     found = vars(plan.stand_in) | found | {"recipes": len(recipes), "agreement": agreement, "used": used}
-    context.progress.write(sentence.stand_in(found))
     return cheap if used else work, {"stand_in": found}

@@ -15,6 +15,7 @@ from augsearch.data.readers.choose import read
 from augsearch.data.readers.datamodule import Unpacked, is_datamodule, unpack
 from augsearch.data.readers.objects import read as read_objects
 from augsearch.data.seen import Seen
+from augsearch.data.shape import one_proportion
 from augsearch.data.source import TEST, TRAIN, VAL, Source
 from augsearch.errors import InputError
 from augsearch.policy.recipes import RECIPES
@@ -109,28 +110,30 @@ def _is_split_as(origin: RunFolder, request: Request, source: Source) -> bool:
     return same_sizes and same_count and run["verdict"]["train_size"] == settings.verdict.train_size
 
 
-def _for_evaluation(request: Request, origin: RunFolder, source: Source, side: int | None) -> Data:
+def _for_evaluation(request: Request, origin: RunFolder, source: Source, expected: Expected) -> Data:
     """It goes by which images they are, and never by which settings differ from the run's."""
     settings = request.settings.data
     same = _as_in_run(source, settings, origin) if _is_split_as(origin, request, source) else None
     seen = _seen_by(origin, same, source, settings)
     if same is None:
-        data = load(source, settings, request.settings.verdict.train_size, side, seen=seen)
-    elif (wanted := settings.image_size or side) and same.shape[1:] != (wanted, wanted):
-        resized = dataclasses.replace(_stored_splits(origin), shape=(same.shape[0], wanted, wanted))
-        data = load(source, settings, stored=resized)
+        data = load(source, settings, request.settings.verdict.train_size, expected.side, crop=expected.crop, seen=seen)
     else:
-        data = same
+        # The same images, as this child is to get them.
+        side = settings.image_size or expected.side
+        shape = (same.shape[0], side, side) if side else same.shape
+        crop = expected.crop and not one_proportion([own[1:] for own in source.pixels.shapes()])
+        wanted = dataclasses.replace(_stored_splits(origin), shape=shape, resize="crop" if crop else "squeeze")
+        is_alike = shape == same.shape and (settings.resize or crop == (same.resize == "crop"))
+        data = same if is_alike else load(source, settings, stored=wanted)
     return dataclasses.replace(data, seen=seen | data.seen)  # its own policy.json may be evaluated in turn
 
 
-def load_data(request: Request, source: Source, side: int | None) -> Data:
-    """`side` is the size that the net expects, if any."""
+def load_data(request: Request, source: Source, expected: Expected) -> Data:
     settings = request.settings
     if request.resuming:
         return load(source, settings.data, stored=_stored_splits(request.folder))
     if request.origin:
-        return _for_evaluation(request, request.origin, source, side)
-    data = load(source, settings.data, settings.verdict.train_size, side)
+        return _for_evaluation(request, request.origin, source, expected)
+    data = load(source, settings.data, settings.verdict.train_size, expected.side, crop=expected.crop)
     may_be_searched = settings.policy and settings.policy not in RECIPES
     return dataclasses.replace(data, notes=[*data.notes, _UNKNOWN_ORIGIN]) if may_be_searched else data

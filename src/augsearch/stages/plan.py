@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
-from augsearch.child.stand_ins import StandIn
+from augsearch.child.work import StandIn
 from augsearch.config.schema.run import Settings
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from augsearch.child import stand_ins
 from augsearch.child.devices import peak_memory
-from augsearch.child.stand_ins import StandIn
+from augsearch.child.work import StandIn
 from augsearch.config import durations, stored
 from augsearch.config.overrides import typed_keys
 from augsearch.errors import InputError
@@ -100,7 +100,7 @@ class _Planner:
         if self._settings.policy or proxy.when == "never" or (proxy.when == "dear" and not self._is_dear):
             return None, 0
         for candidate in stand_ins.candidates(proxy, work):
-            cheap = candidate.workload(work)
+            cheap = stand_ins.workload(candidate, work)
             try:
                 seconds = measure(cheap, executor).seconds(cheap)
             except CannotTrain:
@@ -187,7 +187,9 @@ class _Planner:
         return dataclasses.replace(plan, budget=budget)
 
     def _within_default(self) -> Plan:
-        trainings = _SEARCH_TRAININGS * self._final + _VERDICT_TRAININGS * self._tested * bool(self._settings.verdict.seeds)
+        trainings = _SEARCH_TRAININGS * self._final + _VERDICT_TRAININGS * self._tested * bool(
+            self._settings.verdict.seeds
+        )
         budget = min(max(self._spent + trainings / self._workers, _SHORTEST), _LONGEST)
         plan = self._fitted(budget, may_grow=False)
         if self._seconds(plan) > _LONGEST_UNASKED and "search.trials" not in self._prepared.chosen:

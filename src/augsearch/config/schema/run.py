@@ -6,7 +6,13 @@ from typing import Any
 from augsearch.config.schema.child import ChildSettings, TrainerSettings
 from augsearch.config.schema.data import DataSettings
 from augsearch.config.schema.fields import within
-from augsearch.config.schema.search import ControllerSettings, ProxySettings, SearchSettings, SpaceSettings, VerdictSettings
+from augsearch.config.schema.search import (
+    ControllerSettings,
+    ProxySettings,
+    SearchSettings,
+    SpaceSettings,
+    VerdictSettings,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
