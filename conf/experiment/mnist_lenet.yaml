@@ -3,6 +3,7 @@
 defaults:
   - override /data: mnist_sample
   - override /child: lenet
+  - override /proxy: none
   - override /controller: paper/gru_reinforce
   - override /space: autoaugment
 

@@ -1,6 +1,6 @@
 """Does a search beat the best stock recipe for a pretrained net? A plain loop judges both.
 
-The loop shares nothing with a run but its splits and PolicyTransform. The recipes in it are torchvision's and timm's own.
+The loop shares only the splits and PolicyTransform with a run. Its recipes are torchvision's and timm's own.
 """
 
 import functools

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,8 @@ def trials(overrides: tuple[str, ...], stand_in: StandIn, policies: dict[str, Po
     trainer = ChildTrainer(stand_ins.workload(stand_in, real_workload(overrides)))
     for name, policy in policies.items():
         if name not in found:
+            began = time.process_time()
             (result,) = trainer.train([Trial(0, 0, policy)])
-            found[name] = result.reward, result.seconds
+            found[name] = result.reward, time.process_time() - began
             kept.write_text(json.dumps(found))
     return found

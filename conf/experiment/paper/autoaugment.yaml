@@ -2,6 +2,7 @@
 # The search of the AutoAugment paper (Cubuk et al., arXiv:1805.09501), less its data and baseline augmentation.
 defaults:
   - override /child: wrn40_2
+  - override /proxy: none
   - override /controller: paper/lstm_ppo
   - override /space: autoaugment
 

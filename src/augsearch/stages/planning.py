@@ -191,6 +191,8 @@ class _Planner:
             self._settings.verdict.seeds
         )
         budget = min(max(self._spent + trainings / self._workers, _SHORTEST), _LONGEST)
+        if "search.trials" in self._prepared.chosen:  # a long search deserves its play-off and verdict
+            budget += 2 * self._stages(next(self._sizes()))["search"]
         plan = self._fitted(budget, may_grow=False)
         if self._seconds(plan) > _LONGEST_UNASKED and "search.trials" not in self._prepared.chosen:
             raise InputError(f"This child needs a search.budget, since {self._least(plan)}")
@@ -231,7 +233,7 @@ class _Planner:
         return dataclasses.replace(plan, real_trials=self._real_trials(plan) if plan.stand_in else 0, estimate=estimate)
 
 
-def new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
+def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
     work = dataclasses.replace(prepared.final, keep_weights=prepared.settings.verdict.keep_weights)
     try:
         cost = measure(work, executor)
@@ -244,7 +246,7 @@ def new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
     return _Planner(request, prepared, executor, cost).plan()
 
 
-def stored_plan(request: Request, prepared: Prepared) -> Plan:
+def _stored_plan(request: Request, prepared: Prepared) -> Plan:
     """With the number of trials that the run has now been asked for."""
     record, trials = request.folder.read("run.json"), prepared.settings.search.trials
     plan = Plan.from_dict(record["plan"]) if "plan" in record else _as_asked(prepared)
@@ -258,3 +260,7 @@ def stored_plan(request: Request, prepared: Prepared) -> Plan:
         trials = record["trials"]
     estimate = plan.estimate if trials == plan.trials else None
     return _counted(dataclasses.replace(plan, trials=trials, estimate=estimate), prepared)
+
+
+def plan_for(request: Request, prepared: Prepared, executor: Executor) -> Plan:
+    return _stored_plan(request, prepared) if request.resuming else _new_plan(request, prepared, executor)
