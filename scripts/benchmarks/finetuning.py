@@ -26,6 +26,7 @@ from augsearch.seeding import seeded
 NET, SIDE, EPOCHS, BATCH = "resnet18.a1_in1k", 96, 8, 32
 CHILD = ["child=timm", f"child.name={NET}", "trainer.precision=bf16-mixed"]
 TRAINING_SEEDS = (500, 501, 502)
+CONTENDERS = 5
 _MEAN, _STD = timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
 _TO_NET = [T.ToTensor(), T.Normalize(_MEAN, _STD)]
 
@@ -132,3 +133,15 @@ def plain_loop(overrides: tuple[str, ...], entry: str | augsearch.Policy, seed: 
         np.savez_compressed(kept, val=_logits(net, data.val.images), right=right)
     with np.load(kept) as saved:
         return dict(saved)
+
+
+def recipe_trainings(task: str, overrides: tuple[str, ...], scratch: Path) -> dict[str, list[dict[str, Any]]]:
+    """Every recipe trains on the first seed, and those with the best test accuracy there on the others too."""
+
+    def train(name: str, seed: int) -> dict[str, Any]:
+        return plain_loop(overrides, name, seed, scratch / f"{task}-{name}-{seed}.npz")
+
+    found = {name: [train(name, TRAINING_SEEDS[0])] for name in stock_recipes()}
+    for name in sorted(found, key=lambda name: -found[name][0]["right"].mean())[:CONTENDERS]:
+        found[name] += [train(name, seed) for seed in TRAINING_SEEDS[1:]]
+    return found

@@ -37,11 +37,7 @@ def run(request: Request, executor: Executor) -> Outcome:
     with _one_thread(), functions.callers_kept():
         prepared = prepare(request, executor)
         print(console.found(record.describe(request, prepared), prepared.work), flush=True)
-        plan = (
-            planning.stored_plan(request, prepared)
-            if request.resuming
-            else planning.new_plan(request, prepared, executor)
-        )
+        plan = planning.plan_for(request, prepared, executor)
         print(console.plan(plan), flush=True)
         if request.settings.search.dry_run:
             return Outcome(Policy(), folder.path, {"plan": plan.to_dict()})

@@ -187,9 +187,8 @@ class _Planner:
         return dataclasses.replace(plan, budget=budget)
 
     def _within_default(self) -> Plan:
-        trainings = _SEARCH_TRAININGS * self._final + _VERDICT_TRAININGS * self._tested * bool(
-            self._settings.verdict.seeds
-        )
+        trainings = _SEARCH_TRAININGS * self._final
+        trainings += _VERDICT_TRAININGS * self._tested * bool(self._settings.verdict.seeds)
         budget = min(max(self._spent + trainings / self._workers, _SHORTEST), _LONGEST)
         if "search.trials" in self._prepared.chosen:  # a long search deserves its play-off and verdict
             budget += 2 * self._stages(next(self._sizes()))["search"]

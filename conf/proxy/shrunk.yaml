@@ -1,0 +1,3 @@
+# The child at half the side for half the epochs, however quick it is.
+when: always
+net: child
