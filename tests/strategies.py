@@ -18,6 +18,7 @@ def policies():
         Policy,
         sub_policies=st.lists(st.lists(steps(), max_size=3), max_size=4),
         always=st.lists(steps(), min_size=1, max_size=5),
+        after=st.lists(steps(), max_size=2),
         picks=st.integers(1, 2),
         interpolation=st.sampled_from(["nearest", "bilinear"]),
         fill=st.sampled_from([0, 128, "reflect"]),

@@ -13,7 +13,7 @@ from augsearch import Policy, Step
 from augsearch.augment.backends.numba import apply as cpu
 from augsearch.augment.backends.torch import apply as device
 from augsearch.augment.backends.triton import apply as cuda
-from augsearch.augment.plan import KIND, Program
+from augsearch.augment.plan import DRAW, KIND, Program
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 
 SHAPES = [(1, 28, 28), (3, 32, 32), (3, 24, 40), (1, 37, 21), (3, 64, 64)]
@@ -79,6 +79,11 @@ def test_every_level_and_sign_agrees_with_torchvision(back_end, name):
         (Step("Hue", 1, 0.15), lambda x: [F.adjust_hue(x, turn) for turn in (0.15, -0.15)]),
         (Step("Gamma", 1, 0.6), lambda x: [F.adjust_gamma(x, power) for power in (1.6, 1 / 1.6)]),
         (Step("Blur", 1, 0.03), lambda x: [F.gaussian_blur(x, 7, 0.96)]),
+        (Step("SolarizeAdd", 1, 0.4), lambda x: [torch.where(x < 128, x + 102, x)]),
+        (
+            Step("LowResolution", 1, 0.34),
+            lambda x: [F.resize(F.resize(x, [21, 21], v2.InterpolationMode.NEAREST_EXACT), [32, 32])],
+        ),
         (
             Step("Shift", 1, 1 / 32),
             lambda x: [F.pad(x, 1)[:, i : i + 32, j : j + 32] for i in range(3) for j in range(3)],
@@ -139,3 +144,25 @@ def test_noise_elastic_and_cutout_have_the_stated_size():
     bend = Policy(always=[Step("Elastic", 1, 0.03)], interpolation="bilinear", fill="reflect")
     moved = (outcomes("numba", bend, ramp, 256).float() - ramp) / 4
     assert moved.square().mean().sqrt() == pytest.approx(0.03 * 64, rel=0.1)
+
+
+@pytest.mark.parametrize(("name", "sigma"), [("ChannelGain", 10), ("ChannelOffset", 25.5)])
+def test_each_channel_gets_its_own_change_of_the_stated_size(name, sigma):
+    grey = torch.full((7, 4, 4), 100, dtype=torch.uint8)
+    results = outcomes("numba", Policy(always=[Step(name, 1, 0.1)]), grey, 1000).float().flatten(2)
+    assert torch.equal(results.amin(2), results.amax(2))
+    assert results.mean() == pytest.approx(100, abs=1)
+    assert results[..., 0].var(1).mean().sqrt() == pytest.approx(sigma, rel=0.03)
+
+
+@pytest.mark.parametrize("back_end", BACK_ENDS)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if OPS[name].levels])
+def test_the_weakest_level_does_nothing(back_end, name):
+    image = noisy((3, 12, 30))
+    policy = Policy(always=[Step(name, 1, OPS[name].magnitude(0))], interpolation="bilinear")
+    assert torch.equal(outcomes(back_end, policy, image, 1)[0], image)
+
+
+def test_a_seed_draws_what_it_drew_in_stored_runs():
+    plan = Program(Policy.preset("flip_crop_randaugment")).draw(64, 24, 40, seed=7)
+    assert plan[:, :, DRAW].astype(int).sum() == 7_211_511

@@ -1,3 +1,4 @@
+import random
 import runpy
 import subprocess
 import sys
@@ -18,7 +19,8 @@ from augsearch.policy.recipes import RECIPES
 from augsearch.policy.scale import Scale
 
 TARGETS = ["torchvision", "kornia", "albumentations"]
-RANDOM_FIELDS = {"Noise", "Elastic", "Cutout"}
+RANDOM_FIELDS = {"Noise", "Elastic", "Cutout", "ChannelGain", "ChannelOffset"}
+RANDOM_FIELDS |= {"ResizedCrop", "ScaleJitter", "EraseGrey", "EraseNoise"}
 # The largest mean difference in levels, for the steps that the export to Albumentations calls inexact.
 INEXACT = {
     "ShearX": 12,
@@ -29,6 +31,8 @@ INEXACT = {
     "Equalize": 3,
     "Shift": 0,
     "Blur": 1,
+    "SolarizeAdd": 1.5,
+    "LowResolution": 6,
 }
 
 
@@ -38,7 +42,7 @@ def exported(policy, target, folder, size=(32, 32)):
     notes = export(folder / "policy.json", target, folder / "exported", size)
     if target == "albumentations":
         pipeline = albumentations.load(folder / "exported")
-        pipeline.set_random_seed(0)
+        pipeline.set_random_state(np.random.default_rng(0), random.Random(0))
         return lambda x: torch.tensor(pipeline(image=x.permute(1, 2, 0).numpy().copy())["image"]).permute(
             2, 0, 1
         ), notes
@@ -96,12 +100,18 @@ JOINED = Policy.join([WIDE, Policy(always=[Step("Rotate", 1, (0, 30)), Step("Str
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
-    "policy", [WIDE, JOINED, Policy.preset("flip_crop_randaugment"), Policy.preset("trivialaugment")]
+    "policy", [WIDE, JOINED, *map(Policy.preset, ["flip_crop_randaugment", "trivialaugment", "timm_reference"])]
 )
 def test_whole_policies_have_the_engines_distribution(target, policy, tmp_path):
     ours, theirs = both(policy, exported(policy, target, tmp_path)[0], photo(), 1500)
     assert (ours.mean(0) - theirs.mean(0)).abs().mean() < 5
     assert (ours.std(0) - theirs.std(0)).abs().mean() < 4
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_last_stage_comes_last(target, tmp_path):
+    policy = Policy([[Step("Posterize", 1, 1)]], after=[Step("Invert")])
+    assert exported(policy, target, tmp_path)[0](photo()).unique().tolist() == [127, 255]
 
 
 def test_merged_warps_compose_in_the_engines_order(tmp_path):
@@ -155,7 +165,7 @@ def test_modules_lose_no_precision_in_a_flip_and_name_what_they_cannot_take(targ
 
 @pytest.mark.parametrize("target", TARGETS[:2])
 def test_random_fields_suit_deep_images(target, tmp_path):
-    steps = [Step(name, 1, 0.02 if name != "Cutout" else 0.1) for name in sorted(RANDOM_FIELDS)]
+    steps = [Step("Cutout", 1, 0.1), Step("Elastic", 1, 0.02), Step("ResizedCrop", 1, 0.5), Step("Noise", 1, 0.02)]
     transform = module(Policy(always=steps, fill="reflect"), target, tmp_path)
     torch.manual_seed(0)
     result = transform(torch.full((4, 32, 32), 30_000, dtype=torch.uint16)).float()

@@ -90,6 +90,16 @@ def test_joining_keeps_each_policys_own_always_on_stage():
     assert Policy.join([Policy([[invert]], [flip]), Policy([[equalize]], [flip])]).always == (flip,)
 
 
+def test_the_last_stage_is_counted_told_and_joined():
+    flip, invert, equalize = Step("HorizontalFlip"), Step("Invert"), Step("Equalize")
+    policy = Policy([[invert]], after=[flip])
+    assert (policy.depth, list(policy.steps())) == (2, [invert, flip])
+    assert str(policy).splitlines()[2:4] == ["Then:", "  - flip left to right (always)"]
+    assert Policy.join([policy, Policy([[equalize]])]) == Policy([[invert, flip], [equalize]])
+    assert Policy.join([policy, Policy([[equalize]], after=[flip])]) == Policy([[invert], [equalize]], after=[flip])
+    assert "after" not in Policy([[invert]]).to_dict(), "stored runs know policies by a hash of this"
+
+
 def test_a_joined_policy_tells_each_shared_beginning_once():
     ends = [[Step("Invert")], []]
     joined = Policy.join([Policy(ends, [Step("HorizontalFlip"), Step("Rotate", 1, angle)]) for angle in (5, 9)])

@@ -8,17 +8,20 @@ import functools
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
+from augsearch.augment.boxes import BOX_DRAWS, cropped_box, erased_box, fitting_box, rescaled_box
 from augsearch.jit import kernel, part
 from augsearch.policy.policy import Policy, Step
-from augsearch.policy.primitives import Kind, Warp
+from augsearch.policy.primitives import DEVIATION, MEAN_LEVEL, Kind, Warp
 
 # Columns of every row. DRAW is a random place in NORMALS.
 KIND, AMOUNT, DRAW, FILL = range(4)
 # A warp reads output pixel (x, y), counted from the centre, at (XX x + XY y + X0, YX x + YY y + Y0).
 # Its AMOUNT is the elastic displacement.
 XX, XY, X0, YX, YY, Y0, BILINEAR = range(4, 11)
-TOP, LEFT, BOTTOM, RIGHT = range(4, 8)  # of an erased box
+TOP, LEFT, BOTTOM, RIGHT = range(4, 8)  # of an erased box. A noisy one's AMOUNT is the sigma of its noise
+KEPT_ROWS, KEPT_COLUMNS = range(4, 6)  # at a low resolution
 FUNCTION = 4  # of a custom step: an index into Program.functions
 COLUMNS = 11
 REFLECT = -1  # as FILL
@@ -30,6 +33,10 @@ WAVES = 4  # an elastic field sums WAVES x WAVES products of cosines, for each a
 _DRAWS = len(NORMALS) - 2 * WAVES * WAVES
 
 _OUTCOME_WIDTH = len(Warp._fields)
+_CROP, _RESCALE = Warp._fields.index("crop"), Warp._fields.index("rescale")
+
+for _function in (fitting_box, erased_box, cropped_box, rescaled_box):
+    register_jitable(_function)  # kernels may now call it
 
 
 @functools.lru_cache(maxsize=4096)
@@ -65,7 +72,7 @@ class Program:
         self._tables = (
             np.ascontiguousarray(np.array(columns, np.float64).T),
             np.concatenate(tables),
-            np.cumsum([0, len(policy.always), *map(len, policy.sub_policies)]),
+            np.cumsum([0, len(policy.always), *map(len, policy.sub_policies), len(policy.after)]),
             np.array([self.slots, policy.picks, policy.merge_warps, bilinear, fill], np.int64),
         )
 
@@ -100,27 +107,62 @@ def _offset(move: float, jitter: float, side: int, state: np.ndarray) -> int:
 
 
 @part
-def _add_warp(row: np.ndarray, warp: np.ndarray, height: int, width: int, state: np.ndarray) -> None:
-    """Follow the row's warp by another. Both map output to source, so the new matrix goes on the right."""
+def _box_draws(state: np.ndarray) -> np.ndarray:
+    draws = np.empty(BOX_DRAWS)
+    for i in range(BOX_DRAWS):
+        draws[i] = _uniform(state)
+    return draws
+
+
+@part
+def _add_warp(row: np.ndarray, warp: np.ndarray, height: int, width: int, state: np.ndarray) -> bool:
+    """Follow the row's warp by another. Both map output to source, so the new matrix goes on the right.
+
+    Returns whether the new one enlarges a window inside the image.
+    """
     xx, xy, yx, yy, jitter, corner = warp[0], warp[1], warp[2], warp[3], warp[6], warp[8]
     x0 = corner * ((xx - 1) * width + xy * height) / 2 - _offset(warp[4], jitter, width, state)
     y0 = corner * (yx * width + (yy - 1) * height) / 2 - _offset(warp[5], jitter, height, state)
+    inside = False
+    if warp[_CROP] or warp[_RESCALE]:
+        if warp[_CROP]:
+            top, left, tall, wide = cropped_box(warp[_CROP], height, width, _box_draws(state))
+        else:
+            top, left, tall, wide = rescaled_box(warp[_RESCALE], height, width, _box_draws(state))
+        xx, x0 = wide / width, left + (wide - width) / 2
+        yy, y0 = tall / height, top + (tall - height) / 2
+        inside = tall <= height and wide <= width
     for at in (XX, YX):
         a, b = row[at], row[at + 1]
         row[at], row[at + 1] = a * xx + b * yx, a * xy + b * yy
         row[at + 2] += a * x0 + b * y0
     # Independent Gaussian fields add in squares.
     row[AMOUNT] = math.sqrt(row[AMOUNT] ** 2 + (warp[7] * min(height, width)) ** 2)
+    return inside
 
 
 @part
-def _set_box(row: np.ndarray, height: int, width: int, state: np.ndarray) -> None:
+def _set_square(row: np.ndarray, height: int, width: int, state: np.ndarray) -> None:
     side = int(row[AMOUNT] * min(height, width) + 0.5)
     top, left = int(_uniform(state) * height) - side // 2, int(_uniform(state) * width) - side // 2
     row[TOP], row[BOTTOM] = max(top, 0), min(top + side, height)
     row[LEFT], row[RIGHT] = max(left, 0), min(left + side, width)
     if row[FILL] == REFLECT:
         row[FILL] = 128
+
+
+@part
+def _set_tone(row: np.ndarray, height: int, width: int, state: np.ndarray) -> None:
+    """Turns the row's amount into pixels, for the primitives that need them."""
+    kind, amount = row[KIND], np.float64(row[AMOUNT])
+    if kind == Kind.ERASE.value:
+        _set_square(row, height, width, state)
+    elif kind == Kind.GREY_BOX.value or kind == Kind.NOISE_BOX.value:
+        top, left, tall, wide = erased_box(amount, height, width, _box_draws(state))
+        row[TOP], row[LEFT], row[BOTTOM], row[RIGHT] = top, left, top + tall, left + wide
+        row[FILL], row[AMOUNT] = MEAN_LEVEL, DEVIATION
+    elif kind == Kind.LOW_RESOLUTION.value:
+        row[KEPT_ROWS], row[KEPT_COLUMNS] = max(round(amount * height), 1), max(round(amount * width), 1)
 
 
 @kernel
@@ -138,11 +180,18 @@ def _draw(
     plan = np.zeros((images, slots, COLUMNS), np.float32)
     state = np.empty(1, np.uint64)
     state[0] = seed
-    sub_policies = len(bounds) - 2
+    # The groups of steps are `always`, each sub-policy, and `after`.
+    sub_policies = len(bounds) - 3
+    last_turn = 1 + picks if sub_policies else 1
     for image in range(images):
         rows, used = plan[image], 0
-        for pick in range(1 + picks if sub_policies else 1):
-            group = 1 + int(_uniform(state) * sub_policies) if pick else 0
+        for turn in range(last_turn + 1):
+            if turn == 0:
+                group = 0
+            elif turn < last_turn:
+                group = 1 + int(_uniform(state) * sub_policies)
+            else:
+                group = 1 + sub_policies
             for step in range(bounds[group], bounds[group + 1]):
                 if _uniform(state) >= steps[step, 0]:
                     continue
@@ -151,6 +200,7 @@ def _draw(
                 merged = merge and kind == Kind.WARP.value
                 if merged and rows[0, KIND] == kind:
                     _add_warp(rows[0], outcome, height, width, state)
+                    rows[0, FILL] = fill
                     continue
                 if merged:  # the first warp goes ahead of all else
                     for slot in range(used, 0, -1):
@@ -161,9 +211,9 @@ def _draw(
                 row[KIND], row[DRAW], row[FILL] = kind, int(_uniform(state) * _DRAWS), fill
                 if kind == Kind.WARP.value:
                     row[XX], row[YY], row[BILINEAR] = 1, 1, bilinear
-                    _add_warp(row, outcome, height, width, state)
+                    if _add_warp(row, outcome, height, width, state):
+                        row[FILL] = REFLECT  # or else the fill would bleed into a window at the image's edge
                 else:
                     row[AMOUNT], row[FUNCTION] = outcome[0], outcome[1]
-                    if kind == Kind.ERASE.value:
-                        _set_box(row, height, width, state)
+                    _set_tone(row, height, width, state)
     return plan

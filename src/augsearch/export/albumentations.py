@@ -11,12 +11,15 @@ import numpy as np
 
 from augsearch.augment.plan import KIND, XX, Program
 from augsearch.policy.policy import Policy, Step
-from augsearch.policy.primitives import Kind, Primitive, Tone, Warp
+from augsearch.policy.primitives import MEAN_LEVEL, Kind, Primitive, Tone, Warp
 
 Node = dict[str, Any]
 
 _DRAWS = 512  # of a merged warp
 _APART = "resampled on its own, not merged with the other warps"
+_UNIFORM = "drawn from a uniform distribution with the same deviation"
+_LINEAR, _NEAREST_EXACT = 1, 6  # OpenCV's codes. When it resizes, its plain nearest is half a pixel off
+_DOWN_AND_UP = {"downscale": _NEAREST_EXACT, "upscale": _LINEAR}
 _FLIPS = {Warp(xx=-1): "HorizontalFlip", Warp(yy=-1): "VerticalFlip"}
 _JITTERED = {Kind.BLEND_BLACK: "brightness", Kind.BLEND_MEAN: "contrast", Kind.BLEND_GREY: "saturation"}
 _CAVEATS = {
@@ -25,6 +28,12 @@ _CAVEATS = {
     Kind.EQUALIZE: "Albumentations counts each level's own pixels too, which brightens by a few levels",
     Kind.HUE: "Albumentations turns the hue in steps of 2 degrees",
     Kind.ERASE: "Albumentations keeps the square wholly inside the image",
+    Kind.GREY_BOX: "Albumentations draws wide boxes more often than tall ones",
+    Kind.NOISE_BOX: "Albumentations draws wide boxes more often than tall ones, and fills them with uniform noise",
+    Kind.SOLARIZE_ADD: "Albumentations has no such step, and five others stand in for it to within 3 levels",
+    Kind.LOW_RESOLUTION: "Albumentations may keep other rows and columns",
+    Kind.CHANNEL_GAIN: _UNIFORM,
+    Kind.CHANNEL_OFFSET: _UNIFORM,
 }
 
 
@@ -32,8 +41,12 @@ def _node(name: str, p: float = 1.0, **arguments: Any) -> Node:
     return {"__class_fullname__": name, "p": p, **arguments}
 
 
+def _plain(value: float) -> float:
+    return round(value, 7) if abs(value) >= 1e-4 else 0  # YAML would read 1e-05 as text
+
+
 def _both(value: float) -> list[float]:
-    return [round(value, 7) if abs(value) >= 1e-4 else 0] * 2  # YAML would read 1e-05 as text
+    return [_plain(value)] * 2
 
 
 def _one_of(nodes: Sequence[Node], p: float = 1.0) -> Node:
@@ -42,6 +55,35 @@ def _one_of(nodes: Sequence[Node], p: float = 1.0) -> Node:
     if len(counts) == 1:
         return nodes[0] | {"p": p}
     return _node("OneOf", p, transforms=[json.loads(node) | {"p": n / len(nodes)} for node, n in counts.items()])
+
+
+def _linear(gain: float, levels: float) -> Node:
+    return _node("RandomBrightnessContrast", contrast_limit=_both(gain - 1), brightness_limit=_both(levels / 255))
+
+
+def _solarize(level: float) -> Node:
+    return _node("Solarize", threshold_range=_both(max(level - 0.5, 0) / 255))
+
+
+def _solarize_add(levels: float) -> Node:
+    """Halving makes room to fold the bright levels away. An offset then moves them and the dark ones apart."""
+    quarter = round(levels / 4)
+    folded = [_linear(0.5, 0), _solarize(64), _linear(1, quarter + 0.25), _solarize(128)]
+    return _node("Sequential", transforms=[*folded, _linear(2, 2 * quarter + 0.25)])
+
+
+def _erasing(share: float, fill: int | str) -> Node:
+    return _node("Erasing", scale=[_plain(min(0.02, share)), _plain(share)], ratio=[0.3, 3.3], fill=fill)
+
+
+def _channel_gain(sigma: float) -> Node:
+    reach = math.sqrt(3) * sigma
+    return _node("MultiplicativeNoise", multiplier=[1 - reach, 1 + reach], per_channel=True)
+
+
+def _channel_offset(sigma: float) -> Node:
+    reach = _plain(math.sqrt(3) * sigma)
+    return _node("AdditiveNoise", spatial_mode="constant", noise_params={"ranges": [[-reach, reach]]})
 
 
 class _Translator:
@@ -81,12 +123,18 @@ class _Translator:
         if kind == Kind.POSTERIZE and amount == 0:
             return self._tone(step, Tone(Kind.BLEND_BLACK, 0))
         simple = {
-            Kind.SOLARIZE: _node("Solarize", threshold_range=_both(max(amount - 0.5, 0) / 255)),
+            Kind.SOLARIZE: _solarize(amount),
             Kind.POSTERIZE: _node("Posterize", num_bits=_both(amount)) if amount < 8 else _node("NoOp"),
             Kind.AUTOCONTRAST: _node("AutoContrast", method="pil"),
             Kind.EQUALIZE: _node("Equalize", mode="pil"),
             Kind.GAMMA: _node("RandomGamma", gamma_limit=_both(100 * amount)),
             Kind.NOISE: _node("GaussNoise", std_range=_both(amount)),
+            Kind.GREY_BOX: _erasing(amount, MEAN_LEVEL),
+            Kind.NOISE_BOX: _erasing(amount, "random"),
+            Kind.SOLARIZE_ADD: _solarize_add(amount),
+            Kind.LOW_RESOLUTION: _node("Downscale", scale_range=_both(amount), interpolation_pair=_DOWN_AND_UP),
+            Kind.CHANNEL_GAIN: _channel_gain(amount),
+            Kind.CHANNEL_OFFSET: _channel_offset(amount),
         }
         return simple.get(kind, _node("NoOp"))
 
@@ -116,6 +164,15 @@ class _Translator:
         reads, size = np.reshape(warp[:4], (2, 2)), np.array([self.width, self.height])
         if warp in _FLIPS:
             return _node(_FLIPS[warp])
+        if warp.crop:
+            self.note(step, self._sized)
+            return _node(
+                "RandomResizedCrop",
+                size=[self.height, self.width],
+                scale=[_plain(1 - warp.crop), 1],
+                interpolation=_LINEAR if self.policy.interpolation == "bilinear" else _NEAREST_EXACT,
+                mask_interpolation=_NEAREST_EXACT,
+            )
         if warp.jitter:
             self.note(step, self._sized)
             x, y = (int(warp.jitter * side + 0.5) for side in size)
@@ -132,7 +189,20 @@ class _Translator:
             return self._offset(reads, (reads @ size - size) / 2)
         return self._affine(reads, warp.move_x, warp.move_y)
 
+    def _drawn(self, steps: Sequence[Step], draws: int) -> Node:
+        """These warps as one, which is picked from a list."""
+        for step in steps:
+            self.note(step, f"becomes one of {draws} warps drawn in advance, at whole-pixel offsets")
+        program = Program(Policy(always=tuple(steps), merge_warps=True))
+        rows = program.draw(draws, self.height, self.width, next(self._seeds))[:, 0]
+        matrices = [row[XX : XX + 6].reshape(2, 3).astype(float) if row[KIND] else np.eye(2, 3) for row in rows]
+        return _one_of([self._offset(matrix[:, :2], matrix[:, 2]) for matrix in matrices])
+
     def step(self, step: Step) -> Node:
+        example = step.op.meaning(1)
+        if isinstance(example, Warp) and example.rescale:  # their Affine draws a scale and a place apart
+            return self._drawn([step], _DRAWS)
+
         def outcome(primitive: Primitive) -> Node:
             return self._warp(step, primitive) if isinstance(primitive, Warp) else self._tone(step, primitive)
 
@@ -148,17 +218,7 @@ class _Translator:
         turns = list(itertools.takewhile(lambda step: step.magnitude is None, steps))
         bends = [step for step in steps if step.op.meaning(1).elastic]  # type: ignore[union-attr]
         affine = [step for step in steps[len(turns) :] if step not in bends]
-        nodes = [self.step(step) for step in affine] if len(affine) < 2 else []
-        if len(affine) > 1:
-            for step in affine:
-                self.note(step, f"merged into one of {draws} warps drawn in advance, at whole-pixel offsets")
-            plan = Program(Policy(always=tuple(affine), merge_warps=True)).draw(
-                draws, self.height, self.width, next(self._seeds)
-            )
-            matrices = [
-                row[XX : XX + 6].reshape(2, 3).astype(float) if row[KIND] else np.eye(2, 3) for row in plan[:, 0]
-            ]
-            nodes = [_one_of([self._offset(matrix[:, :2], matrix[:, 2]) for matrix in matrices])]
+        nodes = [self._drawn(affine, draws)] if len(affine) > 1 else [self.step(step) for step in affine]
         for step in bends if len(steps) > len(turns) + 1 else ():
             self.note(step, _APART)
         return [*map(self.step, turns), *nodes, *map(self.step, bends)]
@@ -178,6 +238,10 @@ def pipeline(policy: Policy, height: int, width: int) -> tuple[str, list[str]]:
             if step.op.moves_pixels and not step.idle:
                 translator.note(step, _APART)
     nodes += [_one_of(branches)] * policy.picks if branches else []
+    nodes += translator.stage(policy.after, _DRAWS)
+    for step in policy.after if policy.merge_warps else ():
+        if step.op.moves_pixels and not step.idle:
+            translator.note(step, _APART)
     document = {"__version__": "2.0.8", "transform": _node("Compose", transforms=nodes or [_node("NoOp")])}
     notes = [f"{', '.join(functions)}: {reason}." for reason, functions in translator.notes.items()]
     return json.dumps(document, indent=1) + "\n", notes

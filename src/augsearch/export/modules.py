@@ -6,11 +6,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from augsearch.augment import conventions, pil_modes
+from augsearch.augment import boxes, conventions, pil_modes
 from augsearch.augment.plan import WAVES
 from augsearch.policy import meanings
 from augsearch.policy.policy import Policy
-from augsearch.policy.primitives import Tone, Warp
+from augsearch.policy.primitives import DEVIATION, MEAN_LEVEL, Tone, Warp
 from augsearch.policy.step import RANGE_STEPS, Step
 
 
@@ -38,11 +38,17 @@ def source(policy: Policy, target: str) -> str:
     )
     environment.filters |= {"written": _written, "source": inspect.getsource, "repr": repr}
     functions = list(dict.fromkeys(step.op.meaning for step in policy.steps()))
-    tones = [outcome for outcome in (function(1) for function in functions) if isinstance(outcome, Tone)]
+    outcomes = [function(1) for function in functions]
+    tones = [outcome for outcome in outcomes if isinstance(outcome, Tone)]
+    warps = [outcome for outcome in outcomes if isinstance(outcome, Warp)]
     return environment.get_template(f"{target}.py.jinja").render(
         policy=policy,
         functions=_with_helpers(functions),
         kinds=sorted({tone.kind.name for tone in tones}),
+        has_windows=any(warp.crop or warp.rescale for warp in warps),
+        boxes=boxes,
+        mean_level=MEAN_LEVEL,
+        deviation=DEVIATION,
         primitives=(Tone, Warp),
         range_steps=RANGE_STEPS,
         waves=WAVES,

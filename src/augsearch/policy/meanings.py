@@ -64,6 +64,14 @@ def elastic(fraction: float) -> Warp:
     return Warp(elastic=fraction)
 
 
+def resized_crop(share: float) -> Warp:
+    return Warp(crop=share)
+
+
+def scale_jitter(change: float) -> Warp:
+    return Warp(rescale=change)
+
+
 def brightness(change: float) -> Tone:
     return Tone(Kind.BLEND_BLACK, 1 + change)
 
@@ -119,3 +127,27 @@ def noise(fraction: float) -> Tone:
 
 def cutout(fraction: float) -> Tone:
     return Tone(Kind.ERASE, fraction)
+
+
+def erase_grey(share: float) -> Tone:
+    return Tone(Kind.GREY_BOX, share)
+
+
+def erase_noise(share: float) -> Tone:
+    return Tone(Kind.NOISE_BOX, share)
+
+
+def solarize_add(fraction: float) -> Tone:
+    return Tone(Kind.SOLARIZE_ADD, round(255 * fraction))
+
+
+def low_resolution(loss: float) -> Tone:
+    return Tone(Kind.LOW_RESOLUTION, 1 - loss)
+
+
+def channel_gain(sigma: float) -> Tone:
+    return Tone(Kind.CHANNEL_GAIN, sigma)
+
+
+def channel_offset(sigma: float) -> Tone:
+    return Tone(Kind.CHANNEL_OFFSET, sigma)

@@ -83,10 +83,20 @@ _ALWAYS_ON = [
     Op("Elastic", "bend by {} of the side", meanings.elastic, (0, 0.063), (0, 0.25), unit="{:.1%}"),
     Op("Cutout", "cover a square of {} of the side", meanings.cutout, (0, 0.63)),
 ]
+_FURTHER = [
+    Op("ResizedCrop", "crop away at most {} of the area, and resize", meanings.resized_crop, (0, 0.92)),
+    Op("ScaleJitter", "resize by at most {} either way, and crop or pad", meanings.scale_jitter, (0, 1), (0, 9)),
+    Op("EraseGrey", "cover at most {} of the area with grey", meanings.erase_grey, (0, 0.5)),
+    Op("EraseNoise", "cover at most {} of the area with noise", meanings.erase_noise, (0, 0.5)),
+    Op("SolarizeAdd", "add {} to the darker half of the levels", meanings.solarize_add, (0, 110 / 255), (0, 0.5)),
+    Op("LowResolution", "lower the resolution by {}", meanings.low_resolution, (0, 0.75), (0, 0.95)),
+    Op("ChannelGain", "scale each channel by about {}", meanings.channel_gain, (0, 0.2), (0, 0.5)),
+    Op("ChannelOffset", "offset each channel by about {}", meanings.channel_offset, (0, 0.1), (0, 0.5)),
+]
 
 PAPER_FUNCTIONS = tuple(op.name for op in _PAPER)
 WIDE_FUNCTIONS = PAPER_FUNCTIONS + tuple(op.name for op in _MORE_TONES)
-OPS = {op.name: op for op in _PAPER + _MORE_TONES + _ALWAYS_ON}
+OPS = {op.name: op for op in _PAPER + _MORE_TONES + _ALWAYS_ON + _FURTHER}
 
 
 def find_op(name: str) -> Op:

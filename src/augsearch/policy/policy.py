@@ -42,7 +42,7 @@ def _numbered(options: list[list[str]]) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Policy:
-    """Every image gets the `always` steps, then `picks` sub-policies, each drawn at random."""
+    """Every image gets the `always` steps, then `picks` sub-policies, each drawn at random, then the `after` steps."""
 
     sub_policies: tuple[tuple[Step, ...], ...] = ()
     always: tuple[Step, ...] = ()
@@ -51,10 +51,12 @@ class Policy:
     fill: int | str = 0  # beyond the border: a grey level, or "reflect"
     merge_warps: bool = False  # all the warps that an image draws go first, as one resampling
     scale: Scale | None = None
+    after: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sub_policies", tuple(map(tuple, self.sub_policies)))
         object.__setattr__(self, "always", tuple(self.always))
+        object.__setattr__(self, "after", tuple(self.after))
         if self.interpolation not in INTERPOLATIONS:
             raise unknown("interpolation", self.interpolation, INTERPOLATIONS)
         if self.fill != "reflect" and not (type(self.fill) is int and 0 <= self.fill <= 255):
@@ -69,12 +71,13 @@ class Policy:
     @property
     def depth(self) -> int:
         """The most steps that one image can get."""
-        return len(self.always) + self.picks * max(map(len, self.sub_policies), default=0)
+        return len(self.always) + self.picks * max(map(len, self.sub_policies), default=0) + len(self.after)
 
     def steps(self) -> Iterator[Step]:
         yield from self.always
         for sub_policy in self.sub_policies:
             yield from sub_policy
+        yield from self.after
 
     @classmethod
     def from_list(cls, sub_policies: Iterable[Iterable[tuple[str, float, int | None]]]) -> Policy:
@@ -83,20 +86,22 @@ class Policy:
 
     @classmethod
     def preset(cls, name: str, size: tuple[int, int] = (32, 32)) -> Policy:
-        """A stock recipe. `size` (height, width) matters to TrivialAugment, which moves by 32 pixels."""
+        """A stock recipe. `size` (height, width) matters to those that count in pixels, as TrivialAugment does."""
         return cls(**recipe(name, size)._asdict())
 
     @classmethod
     def join(cls, policies: Sequence[Policy]) -> Policy:
         """Each image gets one of these one-pick policies. Border and interpolation are the first's."""
-        shared = all(policy.always == policies[0].always for policy in policies)
-        sub_policies = tuple(
-            sub_policy if shared else policy.always + sub_policy
-            for policy in policies
-            for sub_policy in policy.sub_policies or ((),)
-        )
-        always = policies[0].always if shared else ()
-        return dataclasses.replace(policies[0], sub_policies=sub_policies, always=always)
+        first = policies[0]
+        # A stage that all share stays a stage. Otherwise it moves into each policy's own sub-policies.
+        always = first.always if all(policy.always == first.always for policy in policies) else ()
+        after = first.after if all(policy.after == first.after for policy in policies) else ()
+        sub_policies: list[tuple[Step, ...]] = []
+        for policy in policies:
+            start = () if always else policy.always
+            end = () if after else policy.after
+            sub_policies += [start + sub_policy + end for sub_policy in policy.sub_policies or ((),)]
+        return dataclasses.replace(first, sub_policies=tuple(sub_policies), always=always, after=after)
 
     def to_dict(self) -> dict[str, Any]:
         def entries(steps: tuple[Step, ...]) -> list[dict[str, Any]]:
@@ -105,13 +110,17 @@ class Policy:
                 for s in steps
             ]
 
-        return {
+        document = {
             "format": policy_file.FORMAT,
             **vars(self),
             "sub_policies": [entries(sub_policy) for sub_policy in self.sub_policies],
             "always": entries(self.always),
             "scale": self.scale and dataclasses.asdict(self.scale),
+            "after": entries(self.after),
         }
+        if not self.after:  # stored runs know a policy by a hash of this document, which had no such key
+            del document["after"]
+        return document
 
     @classmethod
     def from_dict(cls, document: Any) -> Policy:
@@ -120,6 +129,7 @@ class Policy:
 
         given = policy_file.fields(cls, policy_file.contents(document))
         given["always"] = steps(given.get("always", []))
+        given["after"] = steps(given.get("after", []))
         given["sub_policies"] = tuple(map(steps, policy_file.listed(given.get("sub_policies", []))))
         if given.get("scale") is not None:
             given["scale"] = Scale(**policy_file.fields(Scale, given["scale"]))
@@ -142,6 +152,9 @@ class Policy:
         if any(options):
             count = "one" if self.picks == 1 else self.picks
             lines += [f"{'Then' if lines else 'Every image:'} {count} of these, at random:", *_numbered(options)]
+        after = [f"  - {step}" for step in self.after if not step.idle]
+        if after:
+            lines += ["Then:" if lines else "Every image:", *after]
         if not lines:
             return "No augmentation."
         border = "a reflected border" if self.fill == "reflect" else f"a border of grey level {self.fill}"

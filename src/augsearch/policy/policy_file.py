@@ -31,7 +31,7 @@ def contents(document: Any) -> dict[str, Any]:
         raise InputError("It has no 'format' number, so it is not a policy.")
     if document["format"] != FORMAT:
         raise InputError(f"It has format {document['format']!r}, and this augsearch reads format {FORMAT}.")
-    if "sub_policies" not in document and "always" not in document:
+    if not document.keys() & {"sub_policies", "always", "after"}:
         raise InputError("It has neither 'sub_policies' nor 'always', so it is not a policy.")
     return {key: value for key, value in document.items() if key != "format"}
 

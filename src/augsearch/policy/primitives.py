@@ -3,6 +3,10 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+# ImageNet's mean and deviation over all channels. Stock recipes erase after they have normalised by these.
+MEAN_LEVEL = 114
+DEVIATION = 0.226  # over the range of levels
+
 
 class Kind(IntEnum):
     NOTHING = 0
@@ -22,6 +26,12 @@ class Kind(IntEnum):
     NOISE = 13  # Gaussian; `amount` is sigma over the range of levels
     ERASE = 14  # a square anywhere; `amount` is its side over the shorter side
     CUSTOM = 15  # a user's function; `amount` is its magnitude
+    GREY_BOX = 16  # a rectangle of MEAN_LEVEL inside the image; `amount` is its largest share of the area
+    NOISE_BOX = 17  # the same, with Gaussian noise of DEVIATION
+    SOLARIZE_ADD = 18  # add `amount` to the levels below 128
+    LOW_RESOLUTION = 19  # keep the fraction `amount` of rows and columns, and enlarge them bilinearly
+    CHANNEL_GAIN = 20  # multiply each channel by its own Gaussian around 1; `amount` is sigma
+    CHANNEL_OFFSET = 21  # add its own Gaussian to each channel; `amount` is sigma over the range of levels
 
 
 class Tone(NamedTuple):
@@ -43,6 +53,9 @@ class Warp(NamedTuple):
     jitter: float = 0.0  # and by whole pixels drawn within this fraction of each side
     elastic: float = 0.0  # root mean square of a smooth random displacement, over the shorter side
     corner: bool = False  # the matrix acts about the top left corner instead
+    # Either of these draws a window to fill the output with, in place of the matrix.
+    crop: float = 0.0  # the window leaves out at most this share of the area
+    rescale: float = 0.0  # it scales the content by a factor from 1 / (1 + this) to 1 + this
 
 
 Primitive = Tone | Warp

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from augsearch.augment.backends.numba import filters, tones, warps
-from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, KIND, LEFT, NORMALS, RIGHT, TOP
+from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, KEPT_COLUMNS, KEPT_ROWS, KIND, LEFT, NORMALS, RIGHT, TOP
 from augsearch.jit import kernel, part
 from augsearch.policy.primitives import Kind
 
@@ -15,10 +15,22 @@ def apply(images: np.ndarray, plan: np.ndarray, source: np.ndarray | None = None
 
 
 @part
+def _erase(plane: np.ndarray, row: np.ndarray, normals: np.ndarray, start: int) -> None:
+    """`start` is the place in `normals` of the noise for the plane's first pixel."""
+    left, right, fill = int(row[LEFT]), int(row[RIGHT]), np.uint8(row[FILL])
+    for y in range(int(row[TOP]), int(row[BOTTOM])):
+        line = plane[y, left:right]
+        for x in range(len(line)):
+            line[x] = fill
+        if row[KIND] == Kind.NOISE_BOX.value:
+            tones.noise(line, row[AMOUNT] * f32(255), normals, (start + y * plane.shape[1] + left) % len(normals))
+
+
+@part
 def _tone(image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.ndarray, counts: np.ndarray) -> None:
     channels, height, width = image.shape
     planes, values = image.reshape(channels, -1), image.reshape(-1)
-    kind, amount = int(row[KIND]), row[AMOUNT]
+    kind, amount, draw = int(row[KIND]), row[AMOUNT], int(row[DRAW])
     if kind == Kind.BLEND_BLACK.value:
         tones.linear(values, amount, f32(0))
     elif kind == Kind.BLEND_MEAN.value:
@@ -29,12 +41,14 @@ def _tone(image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.nda
         tones.hue(planes, amount)
     elif kind == Kind.SOLARIZE.value:
         tones.solarize(values, np.uint8(amount))
+    elif kind == Kind.SOLARIZE_ADD.value:
+        tones.solarize_add(values, np.uint8(amount))
     elif kind == Kind.POSTERIZE.value:
         tones.posterize(values, int(amount))
     elif kind == Kind.GAMMA.value:
         tones.gamma(values, amount, spare)
     elif kind == Kind.NOISE.value:
-        tones.noise(values, amount * f32(255), normals, int(row[DRAW]))
+        tones.noise(values, amount * f32(255), normals, draw)
     for channel in range(channels):
         if kind == Kind.AUTOCONTRAST.value:
             tones.autocontrast(planes[channel])
@@ -44,11 +58,16 @@ def _tone(image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.nda
             filters.blend_smooth(image[channel], amount, spare)
         elif kind == Kind.BLUR.value:
             filters.blur(image[channel], amount * min(height, width))
-        elif kind == Kind.ERASE.value:
-            for y in range(int(row[TOP]), int(row[BOTTOM])):
-                line, fill = image[channel, y, int(row[LEFT]) : int(row[RIGHT])], np.uint8(row[FILL])
-                for x in range(len(line)):
-                    line[x] = fill
+        elif kind == Kind.LOW_RESOLUTION.value:
+            filters.low_resolution(image[channel], int(row[KEPT_ROWS]), int(row[KEPT_COLUMNS]))
+        elif kind == Kind.CHANNEL_GAIN.value:
+            change = amount * normals[(draw + channel) % len(normals)]
+            tones.linear(planes[channel], f32(1) + change, f32(0.5))
+        elif kind == Kind.CHANNEL_OFFSET.value:
+            change = amount * normals[(draw + channel) % len(normals)]
+            tones.linear(planes[channel], f32(1), f32(255) * change + f32(0.5))
+        elif kind == Kind.ERASE.value or kind == Kind.GREY_BOX.value or kind == Kind.NOISE_BOX.value:
+            _erase(image[channel], row, normals, draw + channel * height * width)
 
 
 @kernel

@@ -75,3 +75,35 @@ def blur(plane: np.ndarray, sigma: float) -> None:
         line, target = padded[y * pitch :], plane[y]
         for x in range(width):
             target[x] = level(line[x] + f32(0.5))
+
+
+@part
+def _kept_neighbours(side: int, kept: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pixel along a side, the kept pixels before and after it, and the weight of the second."""
+    before, after, weights = np.empty(side, np.uint32), np.empty(side, np.uint32), np.empty(side, f32)
+    for i in range(side):
+        place = max((i + 0.5) * kept / side - 0.5, 0.0)
+        first = int(place)
+        second = min(first + 1, kept - 1)
+        before[i], after[i] = (2 * first + 1) * side // (2 * kept), (2 * second + 1) * side // (2 * kept)
+        weights[i] = place - first
+    return before, after, weights
+
+
+@part
+def low_resolution(plane: np.ndarray, rows: int, columns: int) -> None:
+    """Shrink to this many rows and columns by the nearest pixel, and enlarge again bilinearly."""
+    height, width = plane.shape
+    left, right, across = _kept_neighbours(width, columns)
+    above, below, down = _kept_neighbours(height, rows)
+    widened = np.empty((height, width), f32)
+    for kept in range(rows):
+        y = (2 * kept + 1) * height // (2 * rows)
+        source, line = plane[y], widened[y]
+        for x in range(width):
+            a, b = f32(source[left[x]]), f32(source[right[x]])
+            line[x] = a + (b - a) * across[x]
+    for y in range(height):
+        upper, lower, weight, target = widened[above[y]], widened[below[y]], down[y], plane[y]
+        for x in range(width):
+            target[x] = level(upper[x] + (lower[x] - upper[x]) * weight + f32(0.5))

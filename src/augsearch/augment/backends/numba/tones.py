@@ -57,6 +57,12 @@ def solarize(values: np.ndarray, threshold: np.uint8) -> None:
 
 
 @part
+def solarize_add(values: np.ndarray, levels: np.uint8) -> None:
+    for i in range(len(values)):
+        values[i] += np.uint8(levels if values[i] < 128 else 0)
+
+
+@part
 def posterize(values: np.ndarray, bits: int) -> None:
     mask = np.uint8(256 - (1 << (8 - bits)))
     for i in range(len(values)):

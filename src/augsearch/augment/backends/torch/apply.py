@@ -11,7 +11,8 @@ from augsearch.augment.plan import BILINEAR, FILL, KIND
 from augsearch.policy.primitives import Kind
 
 # On uint8 these round to the nearest level. The others round down, as torchvision's do.
-_ROUNDED = {Kind.WARP, Kind.HUE, Kind.BLUR, Kind.NOISE}
+_ROUNDED = {Kind.WARP, Kind.HUE, Kind.BLUR, Kind.NOISE, Kind.NOISE_BOX}
+_ROUNDED |= {Kind.LOW_RESOLUTION, Kind.CHANNEL_GAIN, Kind.CHANNEL_OFFSET}
 
 
 def apply(images: Tensor, plan: np.ndarray, clip: bool = True) -> None:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from augsearch.augment.backends.torch.constants import counting, normals
-from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, LEFT, NORMALS, RIGHT, TOP
+from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, KEPT_COLUMNS, KEPT_ROWS, LEFT, NORMALS, RIGHT, TOP
 from augsearch.policy.primitives import Kind
 
 
@@ -58,6 +58,10 @@ def blend_smooth(images: Tensor, rows: Tensor) -> Tensor:
 
 def solarize(images: Tensor, rows: Tensor) -> Tensor:
     return torch.where(_levels(images) >= _column(rows), 255 - images, images)
+
+
+def solarize_add(images: Tensor, rows: Tensor) -> Tensor:
+    return images + (_levels(images) < 128) * _column(rows)
 
 
 def posterize(images: Tensor, rows: Tensor) -> Tensor:
@@ -117,17 +121,61 @@ def blur(images: Tensor, rows: Tensor) -> Tensor:
     return matrix(images.shape[-2]) @ images.float() @ matrix(images.shape[-1]).mT
 
 
+def _coarsen_rows(images: Tensor, kept: Tensor) -> Tensor:
+    """Each row becomes a blend of the kept rows above and below it."""
+    side = images.shape[-2]
+    places = ((counting(side, images.device)[:, None] + 0.5) * kept / side - 0.5).clamp_(min=0)
+    first, count = places.long(), kept.long()
+
+    def kept_row(number: Tensor) -> Tensor:
+        source = (2 * number + 1) * side // (2 * count)
+        return images.gather(2, source.expand_as(images))
+
+    return kept_row(first).lerp_(kept_row(torch.minimum(first + 1, count - 1)), places - first)
+
+
+def low_resolution(images: Tensor, rows: Tensor) -> Tensor:
+    images = _coarsen_rows(images.float(), _column(rows, KEPT_ROWS))
+    return _coarsen_rows(images.mT, _column(rows, KEPT_COLUMNS)).mT
+
+
+def _gaussians(rows: Tensor, count: int) -> Tensor:
+    """So many for each image, from its own place in the table."""
+    places = rows[:, DRAW, None].int() + torch.arange(count, dtype=torch.int32, device=rows.device)
+    return normals(rows.device)[places.remainder_(len(NORMALS))]
+
+
 def noise(images: Tensor, rows: Tensor) -> Tensor:
-    places = rows[:, DRAW, None].int() + torch.arange(images[0].numel(), dtype=torch.int32, device=rows.device)
-    values = normals(images.device)[places.remainder_(len(NORMALS))].view(images.shape)
+    values = _gaussians(rows, images[0].numel()).view(images.shape)
     return torch.addcmul(images, values, _column(rows), value=255)
 
 
-def erase(images: Tensor, rows: Tensor) -> Tensor:
+def _channel_changes(images: Tensor, rows: Tensor) -> Tensor:
+    return _gaussians(rows, images.shape[1])[..., None, None] * _column(rows)
+
+
+def channel_gain(images: Tensor, rows: Tensor) -> Tensor:
+    return images * (1 + _channel_changes(images, rows))
+
+
+def channel_offset(images: Tensor, rows: Tensor) -> Tensor:
+    return images + 255 * _channel_changes(images, rows)
+
+
+def _in_box(images: Tensor, rows: Tensor) -> Tensor:
     xs, ys = counting(images.shape[-1], images.device), counting(images.shape[-2], images.device)[:, None]
     across = (xs >= _column(rows, LEFT)) & (xs < _column(rows, RIGHT))
     down = (ys >= _column(rows, TOP)) & (ys < _column(rows, BOTTOM))
-    return torch.where(across & down, _column(rows, FILL).to(images.dtype), images)
+    return across & down
+
+
+def erase(images: Tensor, rows: Tensor) -> Tensor:
+    return torch.where(_in_box(images, rows), _column(rows, FILL).to(images.dtype), images)
+
+
+def noise_box(images: Tensor, rows: Tensor) -> Tensor:
+    grey = _column(rows, FILL).expand_as(images)
+    return torch.where(_in_box(images, rows), noise(grey, rows), images)
 
 
 TONES: dict[int, Callable[[Tensor, Tensor], Tensor]] = {
@@ -144,4 +192,10 @@ TONES: dict[int, Callable[[Tensor, Tensor], Tensor]] = {
     Kind.BLUR: blur,
     Kind.NOISE: noise,
     Kind.ERASE: erase,
+    Kind.GREY_BOX: erase,
+    Kind.NOISE_BOX: noise_box,
+    Kind.SOLARIZE_ADD: solarize_add,
+    Kind.LOW_RESOLUTION: low_resolution,
+    Kind.CHANNEL_GAIN: channel_gain,
+    Kind.CHANNEL_OFFSET: channel_offset,
 }

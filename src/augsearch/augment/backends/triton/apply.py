@@ -1,4 +1,4 @@
-"""Carries out a plan with the Triton kernels. Hue and blur, which are rare, go to the torch back end."""
+"""Carries out a plan with the Triton kernels. The rarer primitives go to the torch back end."""
 
 import functools
 import warnings
@@ -12,6 +12,9 @@ from augsearch.augment.backends.torch.constants import normals, upload
 from augsearch.augment.plan import COLUMNS, KIND
 from augsearch.policy.primitives import Kind
 
+_LEFT_TO_TORCH = [Kind.HUE, Kind.BLUR, Kind.GREY_BOX, Kind.NOISE_BOX, Kind.SOLARIZE_ADD]
+_LEFT_TO_TORCH += [Kind.LOW_RESOLUTION, Kind.CHANNEL_GAIN, Kind.CHANNEL_OFFSET]
+
 
 def apply(images: Tensor, plan: np.ndarray) -> None:
     """Change a contiguous uint8 batch (N, C, H, W) in place."""
@@ -23,7 +26,7 @@ def apply(images: Tensor, plan: np.ndarray) -> None:
         return
     rows, pitch, planes = upload(plan, images.device), plan.shape[1] * COLUMNS, count * channels
     source, target, tables = images, torch.empty_like(images), images.new_empty((planes, 256))
-    others = (kinds == Kind.HUE.value) | (kinds == Kind.BLUR.value)
+    others = np.isin(kinds, _LEFT_TO_TORCH)
     for slot in np.flatnonzero(kinds.any(0)).tolist():
         here, blocks = rows[:, slot], -(-height * width // kernels.BLOCK)
         kernels.tabulate[(planes,)](source, here, tables, pitch, channels, height * width)
