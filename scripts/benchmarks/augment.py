@@ -11,6 +11,7 @@ import torch
 from common import rates, show
 from PIL import Image
 from sklearn.datasets import load_sample_images
+from torchvision import tv_tensors
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
 
@@ -122,15 +123,17 @@ WIDE = Policy(
 )
 
 
-def wide_peers(tensors: list[Any], pils: list[Any], arrays: list[Any], elastic: bool) -> dict[str, Any]:
+def albumentations_wide(side: int, elastic: bool = False) -> Any:
     import albumentations as A
 
-    side = len(arrays[0])
     warp = A.Affine((0.85, 1.15), (-0.1, 0.1), rotate=(-15, 15), shear=(-8, 8), border_mode=2, p=1)
     bend = [A.ElasticTransform(side, max(side / 8, 1), approximate=True, border_mode=2, p=1)] * elastic
     tones = A.OneOf([A.RandomBrightnessContrast(0.3, 0.3, p=1), A.RandomGamma((77, 130), p=0.7)], p=0.625)
-    pipeline = A.Compose([A.HorizontalFlip(), warp, *bend, tones])
-    return albumentations_calls(pipeline, pils, arrays)
+    return A.Compose([A.HorizontalFlip(), warp, *bend, tones])
+
+
+def wide_peers(tensors: list[Any], pils: list[Any], arrays: list[Any], elastic: bool) -> dict[str, Any]:
+    return albumentations_calls(albumentations_wide(len(arrays[0]), elastic), pils, arrays)
 
 
 def single_functions() -> None:
@@ -146,6 +149,8 @@ def single_functions() -> None:
         "Stretch": v2.RandomAffine(0, scale=(0.77, 1.3)),  # it has no stretch; this costs the same
         "Shear": v2.RandomAffine(0, shear=17),
         "Cutout": v2.RandomErasing(1, (0.17, 0.17), (1, 1)),
+        "EraseGrey": v2.RandomErasing(1),
+        "EraseNoise": v2.RandomErasing(1, value="random"),
     }
     rows: list[list[object]] = [["function", "32 px tensor", "32 px PIL", "224 px tensor", "224 px PIL"]]
     for name, op in OPS.items():
@@ -161,9 +166,13 @@ def single_functions() -> None:
                     "Blur": v2.GaussianBlur(2 * int(np.ceil(0.06 * side)) + 1, 0.02 * side),
                     "Shift": v2.RandomCrop(side, side * 3 // 16),
                     "Elastic": v2.ElasticTransform(interpolation=v2.InterpolationMode.NEAREST, sigma=side / 32),
-                }[name]
+                    "ResizedCrop": v2.RandomResizedCrop(side, interpolation=v2.InterpolationMode.NEAREST),
+                }.get(name)
             for image in (tensor, F.to_pil_image(tensor)):
-                if name in ("Noise", "Cutout") and image is not tensor:
+                if theirs is None:
+                    ratios.append("it has none")
+                    continue
+                if name in ("Noise", "Cutout", "EraseGrey", "EraseNoise") and image is not tensor:
                     ratios.append("tensors only")
                     continue
                 speed = rates({"ours": partial(ours, image), "theirs": partial(theirs, image)}, 0.02)
@@ -172,16 +181,58 @@ def single_functions() -> None:
     show("Each function, against torchvision v2", rows)
 
 
-def run_on_cpu() -> None:
+def use_one_thread() -> None:
     import cv2
 
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
+
+
+def run_on_cpu() -> None:
+    use_one_thread()
     compare(Policy.preset("autoaugment_cifar10"), cifar_peers, "The paper's CIFAR policy")
     compare(WIDE, partial(wide_peers, elastic=False), "A wide policy with stacked warps")
     bent = Policy(**vars(WIDE) | {"always": (*WIDE.always, Step("Elastic", 1, (0, 0.03)))})
     compare(bent, partial(wide_peers, elastic=True), "The same with an elastic warp")
     single_functions()
+
+
+def segmentation_pairs(side: int) -> dict[str, tuple[Policy, Any]]:
+    """Our policies, and Albumentations' nearest pipelines in their quickest form."""
+    import albumentations as A
+
+    flip = A.HorizontalFlip()
+    shift = A.Affine(translate_percent=(-0.125, 0.125), interpolation=0, fill_mask=255, p=1)
+    resize_and_crop = [A.RandomScale((-0.5, 1), p=1), A.RandomCrop(side, side, pad_if_needed=True, fill_mask=255)]
+    return {
+        "wide, with stacked warps": (WIDE, albumentations_wide(side)),
+        "flip_crop": (Policy.preset("flip_crop"), A.Compose([flip, shift])),
+        "torchvision_segmentation": (Policy.preset("torchvision_segmentation"), A.Compose([flip, *resize_and_crop])),
+    }
+
+
+def each_pair(pipeline: Any, images: torch.Tensor, masks: torch.Tensor) -> Callable[[], object]:
+    pairs = list(zip(images.permute(0, 2, 3, 1).contiguous().numpy(), masks.numpy(), strict=True))
+    return each(lambda pair: pipeline(image=pair[0], mask=pair[1]), pairs)
+
+
+def run_masks() -> None:
+    use_one_thread()
+    count = 32
+    rows: list[list[object]] = [["policy", "side", "Albumentations' pairs/s", "uint8 masks", "int64 masks"]]
+    for side in (64, 256):
+        images = photos(count, 3, side, side)
+        masks = images[:, 0] // 32
+        for name, (policy, pipeline) in segmentation_pairs(side).items():
+            transform = PolicyTransform(policy, mask_fill=255)
+            ours = {
+                "uint8": partial(transform, images, tv_tensors.Mask(masks)),
+                "int64": partial(transform, images, tv_tensors.Mask(masks.long())),
+            }
+            speed = rates(ours | {"theirs": each_pair(pipeline, images, masks)})
+            ratios = [f"{speed[kind] / speed['theirs']:.1f}x" for kind in ours]
+            rows.append([name, side, f"{count * speed['theirs']:,.0f}", *ratios])
+    show(f"Batches of {count} RGB images with masks. Albumentations gets uint8 masks, one pair at a time", rows)
 
 
 def run_on_gpu() -> None:

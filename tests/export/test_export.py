@@ -159,7 +159,7 @@ def test_modules_lose_no_precision_in_a_flip_and_name_what_they_cannot_take(targ
     for image, cause in [(values, "uint16"), (overshot * 4 - 2, "Normalize"), (torch.zeros(9, 9, 3), "C, H, W")]:
         with pytest.raises(ValueError, match=cause):
             flip(image)
-    with pytest.raises(TypeError, match="images alone"):
+    with pytest.raises(TypeError, match="must be an image"):
         flip(tv_tensors.Mask(values.byte()))
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from augsearch.augment.backends.numba import apply as numba_backend
 from augsearch.augment.backends.torch import apply as torch_backend
 from augsearch.augment.backends.triton import apply as triton_backend
-from augsearch.augment.plan import AMOUNT, FUNCTION, KIND
+from augsearch.augment.plan import AMOUNT, BILINEAR, FILL, FUNCTION, KIND, REFLECT, only_warps
 from augsearch.errors import InputError
 from augsearch.policy.ops import Op
 from augsearch.policy.primitives import Kind
@@ -32,6 +32,25 @@ def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> 
             triton_backend.apply(images, plan)
     else:
         torch_backend.apply(images, plan)
+
+
+def move_masks(masks: Tensor, plan: np.ndarray, fill: int, *, reflect: bool = True) -> None:
+    """Move contiguous uint8 masks (N, H, W) or (N, K, H, W) in place, as `run_plan` moves their images.
+
+    Each pixel takes the nearest label. Beyond the border that is `fill`, or the reflection where the image's border
+    is reflected. Without `reflect` it is always `fill`.
+    """
+    if masks.dtype != torch.uint8 or masks.ndim not in (3, 4) or not masks.is_contiguous():
+        raise InputError(f"Masks must be contiguous uint8 (N, H, W), not {masks.dtype} {tuple(masks.shape)}.")
+    if len(masks) != len(plan):
+        raise InputError(f"A plan for {len(plan)} images needs as many masks, not {len(masks)}.")
+    if fill not in range(256):
+        raise InputError(f"The fill of uint8 masks must be a whole number from 0 to 255, not {fill!r}.")
+    warps = only_warps(plan)
+    warps[:, :, BILINEAR] = 0
+    reflected = reflect & (warps[:, :, FILL] == REFLECT)
+    warps[:, :, FILL] = np.where(reflected, REFLECT, fill)
+    run_plan(masks if masks.ndim == 4 else masks[:, None], warps)
 
 
 def call_custom(op: Op, image: Tensor, magnitude: float) -> Tensor:

@@ -8,6 +8,7 @@ from torchvision import tv_tensors
 from torchvision.transforms.v2.functional import clamp_bounding_boxes, convert_bounding_box_format
 
 from augsearch.augment.backends.torch.warps import displacement
+from augsearch.augment.batch import move_masks
 from augsearch.augment.deep import WORKING_TYPES
 from augsearch.augment.images import as_tensor
 from augsearch.augment.nearest import copy_pixels
@@ -43,7 +44,27 @@ def _move_labels(mask: Tensor, plan: np.ndarray, size: tuple[int, int], fill: fl
     if not mask.is_floating_point() and torch.tensor(fill, dtype=torch.float64).to(mask.dtype).item() != fill:
         raise InputError(f"A mask of {mask.dtype} cannot hold mask_fill={fill}. Change one of them.")
     batch = mask.to(WORKING_TYPES.get(mask.dtype, mask.dtype)).reshape(count, -1, *size)
-    return copy_pixels(batch, only_warps(plan), batch.new_full((), fill)).to(mask.dtype).reshape(shape)
+    lowest = _byte_offset(batch, fill)
+    if lowest is None:
+        moved = copy_pixels(batch, only_warps(plan), batch.new_full((), fill))
+    else:
+        labels = batch - lowest if lowest else batch
+        moved = labels.to(torch.uint8, memory_format=torch.contiguous_format, copy=True)
+        move_masks(moved, plan, int(fill) - lowest)
+        if lowest:
+            moved = moved.to(batch.dtype).add_(lowest)
+    return moved.to(mask.dtype).reshape(shape)
+
+
+def _byte_offset(labels: Tensor, fill: float) -> int | None:
+    """What to subtract so that the labels and the fill fit in uint8, which moves fastest. None if nothing does."""
+    if labels.dtype in (torch.uint8, torch.bool):
+        return 0
+    if labels.is_floating_point() or not labels.is_cpu:  # to look at the values would wait for the device
+        return None
+    low, high = map(int, torch.aminmax(labels))
+    lowest, highest = min(low, int(fill), 0), max(high, int(fill))
+    return lowest if highest - lowest <= 255 else None
 
 
 def move_coordinates(item: tv_tensors.TVTensor, plan: np.ndarray, size: tuple[int, int]) -> Tensor:

@@ -87,13 +87,14 @@ def _channel_offset(sigma: float) -> Node:
 
 
 class _Translator:
-    def __init__(self, policy: Policy, height: int, width: int) -> None:
+    def __init__(self, policy: Policy, height: int, width: int, mask_fill: int) -> None:
         self.policy, self.height, self.width = policy, height, width
         self.notes: dict[str, dict[str, None]] = {}  # reason -> functions
         self._seeds = itertools.count()
         self._sized = f"it is set in pixels, for images of {height}x{width}; --size changes that"
         # OpenCV's codes: nearest 0 and linear 1; constant 0 and reflect 2.
-        border = {"border_mode": 2} if policy.fill == "reflect" else {"border_mode": 0, "fill": policy.fill}
+        filled = {"border_mode": 0, "fill": policy.fill, "fill_mask": mask_fill}
+        border = {"border_mode": 2} if policy.fill == "reflect" else filled
         self._resampling = {"interpolation": int(policy.interpolation == "bilinear"), **border}
 
     def note(self, step: Step, reason: str) -> None:
@@ -224,9 +225,9 @@ class _Translator:
         return [*map(self.step, turns), *nodes, *map(self.step, bends)]
 
 
-def pipeline(policy: Policy, height: int, width: int) -> tuple[str, list[str]]:
+def pipeline(policy: Policy, height: int, width: int, mask_fill: int) -> tuple[str, list[str]]:
     """JSON, which is also YAML, and the notes on what is not exact."""
-    translator = _Translator(policy, height, width)
+    translator = _Translator(policy, height, width, mask_fill)
     nodes = translator.stage(policy.always, _DRAWS)
     draws = max(_DRAWS // 8, _DRAWS // max(len(policy.sub_policies), 1))
     branches = [

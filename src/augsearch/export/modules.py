@@ -28,7 +28,7 @@ def _written(step: Step) -> str:
     return f"Step({', '.join(parts)})"
 
 
-def source(policy: Policy, target: str) -> str:
+def source(policy: Policy, target: str, mask_fill: int) -> str:
     environment = Environment(
         loader=PackageLoader("augsearch.export"),
         undefined=StrictUndefined,
@@ -43,6 +43,7 @@ def source(policy: Policy, target: str) -> str:
     warps = [outcome for outcome in outcomes if isinstance(outcome, Warp)]
     return environment.get_template(f"{target}.py.jinja").render(
         policy=policy,
+        mask_fill=mask_fill,
         functions=_with_helpers(functions),
         kinds=sorted({tone.kind.name for tone in tones}),
         has_windows=any(warp.crop or warp.rescale for warp in warps),

@@ -10,7 +10,9 @@ from augsearch.policy.policy import Policy
 from augsearch.storage.folder import RunFolder
 
 
-def export(policy_file: Path, target: str, output: Path, size: Sequence[int] | None = None) -> list[str]:
+def export(
+    policy_file: Path, target: str, output: Path, size: Sequence[int] | None = None, mask_fill: int = 0
+) -> list[str]:
     """Returns a note for each way in which the result differs from the policy."""
     policy = Policy.load(policy_file)
     if output.exists() and output.samefile(policy_file):
@@ -23,13 +25,14 @@ def export(policy_file: Path, target: str, output: Path, size: Sequence[int] | N
     if target == "albumentations":
         home = RunFolder(policy_file.parent)
         channels, *run_size = home.read("run.json")["data"]["shape"] if home.started else (3, 32, 32)
-        text, notes = albumentations.pipeline(policy, *(size or run_size))
+        height, width = size or run_size
+        text, notes = albumentations.pipeline(policy, height, width, mask_fill)
         if channels not in (1, 3):
             notes.append(f"Albumentations' colour steps refuse the run's {channels} channels. Export to torchvision.")
         if policy.scale:
             notes.append("the pipeline is right for uint8 alone. Convert your images to that.")
     else:
-        text, notes = modules.source(policy, target), []
+        text, notes = modules.source(policy, target, mask_fill), []
     if policy.scale:
         low, high = policy.scale.low, policy.scale.high
         notes.append(f"the export does not scale your data. Map {low:g} to black and {high:g} to white first.")
