@@ -10,9 +10,9 @@ def data_settings(source="mnist_sample", path=None, **options):
     return DataSettings(**defaults | {"path": path and str(path)} | options)
 
 
-def loaded(source, path=None, **options):
+def loaded(source, path=None, task="auto", **options):
     settings = data_settings(source, path, **options)
-    return load(read(settings), settings)
+    return load(read(settings, task), settings)
 
 
 def sizes(data):

@@ -34,10 +34,10 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def table(root):
-    def source(options=None, at=root, **columns):
+    def source(options=None, at=root, task="auto", **columns):
         rows = [",".join(map(str, cells)) for cells in zip(*columns.values(), strict=True)]
         (at / "train.csv").write_text("\n".join([",".join(columns), *rows, ""]))
-        return read(data_settings("csv", at / "train.csv", **options or {}))
+        return read(data_settings("csv", at / "train.csv", **options or {}), task)
 
     return source
 
@@ -67,7 +67,11 @@ def changed(values, changes):
 )
 def test_tables_as_competitions_give_them(table, cells):
     source = table(**cells)
-    assert (source.ids, source.classes, source.labels.tolist()) == (PATHS, ["0", "1", "2"], LABELS.tolist())
+    assert (source.ids, source.targets.names, source.targets.labels.tolist()) == (
+        PATHS,
+        ["0", "1", "2"],
+        LABELS.tolist(),
+    )
 
 
 def test_the_columns_are_printed_and_can_be_chosen(table, root):
@@ -140,7 +144,7 @@ def test_a_doubtful_column_stops_the_run_until_its_key_settles_it(table, cells, 
     with pytest.raises(InputError, match=rf"data\.columns\.{key}="):
         table(path=PATHS, target=LABELS, **cells)
     source = table(columns(**{key: value}), path=PATHS, target=LABELS, **cells)
-    assert (source.ids, source.labels.tolist()) == (PATHS, LABELS.tolist())
+    assert (source.ids, source.targets.labels.tolist()) == (PATHS, LABELS.tolist())
 
 
 @pytest.mark.parametrize("mark", ["NA", "#VALUE!", "#DIV/0!", "-1", "-999", "?", "NaN", ""])
@@ -149,17 +153,17 @@ def test_a_missing_label_is_never_a_class(table, mark):
     with pytest.raises(InputError, match=r"line 5 has no label.*data\.missing_labels=skip"):
         table(**cells)
     source = table({"missing_labels": "skip"}, **cells)
-    assert (source.classes, source.ids) == (["0", "1", "2"], PATHS[:3] + PATHS[4:])
+    assert (source.targets.names, source.ids) == (["0", "1", "2"], PATHS[:3] + PATHS[4:])
     assert source.notes[1] == "Skipped 1 (no label): line 5"
     source = table(path=PATHS, label=np.where(HELD, mark, LABELS), split=np.where(HELD, "test", "train"))
     assert (source.ids, source.notes[1]) == (PATHS[:24], "Skipped 6 (no label): the whole test split")
 
 
 def test_labels_that_only_look_missing(table):
-    assert table(path=PATHS, label=LABELS % 2 * 2 - 1).classes == ["-1", "1"]
-    assert table({"missing_labels": "keep"}, path=PATHS, label=LABELS - 1).classes == ["-1", "0", "1"]
-    assert table(path=PATHS, label=[f"0{label}" for label in LABELS]).classes == ["00", "01", "02"]
-    assert table({"missing_labels": "skip"}, path=PATHS, label=LABELS).classes == ["0", "1", "2"]
+    assert table(path=PATHS, label=LABELS % 2 * 2 - 1).targets.names == ["-1", "1"]
+    assert table({"missing_labels": "keep"}, path=PATHS, label=LABELS - 1).targets.names == ["-1", "0", "1"]
+    assert table(path=PATHS, label=[f"0{label}" for label in LABELS]).targets.names == ["00", "01", "02"]
+    assert table({"missing_labels": "skip"}, path=PATHS, label=LABELS).targets.names == ["0", "1", "2"]
 
 
 def test_remarks_and_repeated_rows_are_reported(table):
@@ -201,12 +205,12 @@ def test_an_unclosed_quote_is_named_by_its_line(table, images, notes):
         ({"id": IDS, "label": changed(LABELS, {2: ""})}, "line 4 has no label"),
         ({"image": PATHS, "mask": PATHS[::-1]}, "segmentation data"),
         ({"image": PATHS, "label": PATHS[::-1]}, "segmentation data"),
-        ({"image": PATHS, "sea": LABELS % 2, "trees": HELD * 1}, "line 27 marks several of sea, trees. Multi-label"),
+        ({"image": PATHS, "sea": LABELS % 2, "trees": HELD * 1}, "line 27 marks several of sea, trees"),
     ],
 )
 def test_a_table_that_cannot_be_used_says_why(table, cells, cause):
     with pytest.raises(InputError, match=cause):
-        table(**cells)
+        table(task="classification", **cells)
 
 
 def test_an_archives_split_and_groups_are_used(archive):
@@ -240,7 +244,7 @@ def test_an_archive_in_doubt_stops_the_run(archive, arrays, options, cause):
 
 def test_an_archive_of_masks_or_with_other_names_or_unlabelled_images(archive):
     with pytest.raises(InputError, match="segmentation data"):
-        archive(images=IMAGES, masks=IMAGES[..., 0] > 100)
+        archive({"task": "classification"}, images=IMAGES, masks=IMAGES[..., 0] > 100)
     assert archive(columns(label="grade"), images=IMAGES, grade=LABELS + 1).classes == ["1", "2", "3"]
     data = archive({"missing_labels": "skip"}, images=IMAGES, labels=changed(LABELS, {3: -1}), info=np.array({}))
     assert (sum(sizes(data)), data.classes) == (29, ["0", "1", "2"])

@@ -4,7 +4,8 @@ from loading import loaded, sizes
 from scenes import save, scenes, straddling
 
 from augsearch.data.copy_names import by_name
-from augsearch.data.source import Source, encode
+from augsearch.data.source import Source
+from augsearch.data.targets.classes import Classes
 
 A, B = "0123456789abcdef" * 2, "fedcba9876543210" * 2
 UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -14,7 +15,7 @@ def together(*paths):
     """Among other photos in the same folders."""
     folders = [path.rpartition("/")[0] for path in paths]
     ids = [*paths, *(f"{folder}/other{row}.jpg" for folder in set(folders) for row in range(4))]
-    source = Source(ids, *encode([path.split("/")[1] for path in ids]), None, np.zeros(len(ids), int))
+    source = Source(ids, Classes.of([path.split("/")[1] for path in ids]), None, np.zeros(len(ids), int))
     return len(set(by_name(source)[: len(paths)])) == 1
 
 

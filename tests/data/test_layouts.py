@@ -34,8 +34,8 @@ def pets(pattern):
 def found(root, **options):
     """Each split and class that has images, and the notes."""
     source = folder.read(root, data_settings("folder", root, **options))
-    pairs = zip(source.parts, source.labels, strict=True)
-    counts = Counter(f"{PART_NAMES[part]}:{source.classes[label]}" for part, label in pairs)
+    pairs = zip(source.parts, source.targets.labels, strict=True)
+    counts = Counter(f"{PART_NAMES[part]}:{source.targets.names[label]}" for part, label in pairs)
     assert set(counts.values()) == {4}
     return set(counts), " ".join(source.notes)
 
@@ -109,7 +109,7 @@ def test_classes_that_only_sound_like_splits_or_masks(folders, tmp_path):
 )
 def test_images_beside_masks_are_never_classes(folders, tmp_path):
     with pytest.raises(InputError, match="segmentation data"):
-        loaded("folder", write(tmp_path, folders))
+        loaded("folder", write(tmp_path, folders), "classification")
 
 
 def test_a_mask_beside_its_image_is_no_image(tmp_path):
@@ -117,15 +117,15 @@ def test_a_mask_beside_its_image_is_no_image(tmp_path):
         Image.new("L", (12, 12)).save(path.with_stem(f"{path.stem}_mask"))
     assert "Skipped 8 (masks)" in found(tmp_path)[1]
     with pytest.raises(InputError, match="segmentation data"):
-        loaded("folder", tmp_path / "cat")
+        loaded("folder", tmp_path / "cat", "classification")
 
 
-@pytest.mark.parametrize("name", ["wbc", "membrane"])
-def test_real_segmentation_data(name, real_data, tmp_path):
+@pytest.mark.parametrize(("name", "classes"), [("wbc", ["0", "128", "255"]), ("membrane", ["0", "255"])])
+def test_real_segmentation_data(name, classes, real_data, tmp_path):
     with tarfile.open(real_data / f"{name}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    with pytest.raises(InputError, match="segmentation data"):
-        loaded("folder", tmp_path / name)
+    source = folder.read(tmp_path / name, data_settings("folder"))
+    assert (source.task, source.targets.names) == ("segmentation", classes)
 
 
 def test_a_class_called_train_with_splits_inside(tmp_path):

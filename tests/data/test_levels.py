@@ -13,9 +13,9 @@ from torchvision.transforms import v2
 
 from augsearch import InputError
 from augsearch.data import levels
-from augsearch.data.arrays import resized
 from augsearch.data.load import load
 from augsearch.data.readers import objects
+from augsearch.data.resize import resized
 from augsearch.data.shape import common_size
 from augsearch.data.source import TEST, TRAIN
 

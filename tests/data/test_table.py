@@ -62,8 +62,8 @@ def test_the_users_split_column_is_kept(table):
     [
         (lambda text: text.partition("\n")[2], "no header row"),
         (lambda text: text.replace(",ant,", ",,", 1), "line 2 has no label"),
-        (lambda text: text.replace(",ant,", ",ant;bee,", 1), "Multi-label"),
-        (lambda text: text + "images/ant/000.png,bee,p0\n", "Multi-label"),
+        (lambda text: text.replace(",ant,", ",ant;bee,", 1), "line 2 .*task=multilabel"),
+        (lambda text: text + "images/ant/000.png,bee,p0\n", "task=multilabel"),
         (lambda text: text.replace(",ant,", ",ant,red,", 1), "line 2 has more cells"),
         (lambda text: with_splits(text).replace("Test", "tset", 1), "line 2.*Did you mean 'test'"),
         (lambda text: with_splits(text).replace("Test", "train", 1), "group 'p0' is in several splits"),

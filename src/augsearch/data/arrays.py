@@ -1,49 +1,23 @@
-"""Pixels that are already in arrays."""
+"""Images and targets that are already in arrays."""
 
-import hashlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from augsearch.data import no_data
-from augsearch.data.frames import Frame, Size, framed
-from augsearch.data.source import Source, encode, flat_labels, part_ids
+from augsearch.config.schema.data import Ignored
+from augsearch.data.frames import Frame, framed
+from augsearch.data.masks.mask import Mask, fitting, from_array
+from augsearch.data.resize import resized
+from augsearch.data.signatures import digest
+from augsearch.data.source import Source, part_ids
+from augsearch.data.targets.base import Targets
+from augsearch.data.targets.choose import NEEDS_A_DATASET, from_values, is_plane
+from augsearch.data.targets.masks import Masks
 from augsearch.errors import InputError
 
 _MOST_GUESSED_CHANNELS = 16
-
-
-def digest(image: np.ndarray) -> bytes:
-    return hashlib.sha1(np.ascontiguousarray(image).data, usedforsecurity=False).digest()
-
-
-def _bilinear(image: np.ndarray, size: Size) -> np.ndarray:
-    planes = (Image.fromarray(plane).resize(size[::-1], Image.Resampling.BILINEAR) for plane in image)
-    return np.stack([np.asarray(plane) for plane in planes])
-
-
-def _float32(image: np.ndarray) -> np.ndarray:
-    if image.dtype.kind == "f" and image.itemsize > 4 and np.isfinite(image).all():
-        image = image.clip(no_data.MARK, -no_data.MARK)  # the lowest float64 is a usual no-data value
-    return image.astype(np.float32, order="C")
-
-
-def resized(image: np.ndarray, size: Size) -> np.ndarray:
-    """(C, H, W) at another size, as uint8 or else float32. No-data values are not blended with their neighbours."""
-    if image.dtype == np.uint8:
-        return image if image.shape[1:] == size else _bilinear(image, size)
-    image = _float32(image)
-    if image.shape[1:] == size:
-        return image
-    fills = no_data.values_in([image], most=4096)
-    if not fills:
-        return _bilinear(image, size)
-    valid = ~np.isin(image, fills)
-    weights = _bilinear(valid.astype(np.float32), size)
-    means = _bilinear(np.where(valid, image, 0), size) / np.maximum(weights, 0.5)
-    return np.where(weights >= 0.5, means, np.float32(fills[0]))
 
 
 def channels_first(images: np.ndarray, channels: str | None) -> np.ndarray:
@@ -95,17 +69,40 @@ class ArrayPixels:
         return [[framed(partial(resized, image), image.shape[1:], frame) for frame in frames] for image in levels]
 
 
-def from_arrays(pairs: dict[int, tuple[np.ndarray, np.ndarray]], channels: str | None = None) -> Source:
-    """From (images, labels) for each of the user's splits."""
-    arrays, labels = [], []
-    for images, targets in pairs.values():
-        arrays.append(channels_first(np.asarray(images), channels))
-        labels.append(flat_labels(targets))
-        if len(arrays[-1]) != len(labels[-1]):
-            raise InputError(f"There are {len(arrays[-1])} images but {len(labels[-1])} labels.")
-        if arrays[-1].dtype.kind == "f" and not np.isfinite([arrays[-1].min(), arrays[-1].max()]).all():
+def _masks(images: list[np.ndarray], masks: list[np.ndarray], ids: list[Any], ignored: Ignored) -> Masks:
+    pairs = [(mask, own.shape[2:]) for own, array in zip(images, masks, strict=True) for mask in array]
+
+    def read(rows: list[int]) -> Iterator[Mask]:
+        for row in rows:
+            mask, size = pairs[row]
+            yield fitting(from_array(f"of image {ids[row]}", np.asarray(mask), size), size)
+
+    return Masks(read, len(pairs), ignored)
+
+
+def from_arrays(
+    pairs: dict[int, tuple[np.ndarray, np.ndarray]],
+    channels: str | None = None,
+    task: str = "auto",
+    ignored: Ignored = None,
+    names: list[str] | None = None,
+) -> Source:
+    """From (images, targets) for each of the user's splits. `names` are those of the classes or columns, if any."""
+    if task == "other":
+        raise InputError(NEEDS_A_DATASET)
+    images = [channels_first(np.asarray(own), channels) for own, _ in pairs.values()]
+    labels = [np.atleast_1d(own) for _, own in pairs.values()]
+    for array, own in zip(images, labels, strict=True):
+        if len(array) != len(own):
+            raise InputError(f"There are {len(array)} images but {len(own)} labels.")
+        if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
             raise InputError("The images contain NaN or infinity. Fill or remove those values.")
-    if len({array.dtype.kind == "f" for array in arrays}) > 1:
+    if len({array.dtype.kind == "f" for array in images}) > 1:
         raise InputError("Some splits hold floats and others whole numbers. Give all of them one type.")
-    ids, parts = part_ids({part: len(array) for part, array in zip(pairs, arrays, strict=True)})
-    return Source(ids, *encode(np.concatenate(labels)), ArrayPixels(arrays), parts)
+    ids, parts = part_ids({part: len(array) for part, array in zip(pairs, images, strict=True)})
+    targets: Targets
+    if task == "segmentation" or (task == "auto" and is_plane(labels[0].shape[1:])):
+        targets = _masks(images, labels, ids, ignored)
+    else:
+        targets = from_values(labels, task, [names] * len(labels))
+    return Source(ids, targets, ArrayPixels(images), parts)

@@ -43,7 +43,7 @@ def _in_any_split(name: _Name) -> _Name:
 
 def by_name(source: Source) -> np.ndarray:
     """Clusters of the files of one photo."""
-    files = [_parsed(str(path), label) for path, label in zip(source.ids, source.labels.tolist(), strict=True)]
+    files = [_parsed(str(path), label) for path, label in zip(source.ids, source.targets.labels.tolist(), strict=True)]
     of_photo = Counter(name for name, _ in files)
     in_folder = Counter((name.label, name.folder) for name, _ in files)
 

@@ -9,7 +9,7 @@ _SPLITS = {TRAIN: "training", VAL: "validation", TEST: "the test set"}
 
 def _listed(source: Source, pairs: Pairs, labelled: bool = False) -> str:
     def name(index: int) -> str:
-        label = f" ('{source.classes[source.labels[index]]}')" if labelled else ""
+        label = f" ('{source.targets.names[source.targets.labels[index]]}')" if labelled else ""
         return f"{source.ids[index]}{label}"
 
     return some([f"{name(copy)} = {name(pairs[copy])}" for copy in sorted(pairs)], 3)
@@ -28,7 +28,8 @@ def about_copies(source: Source, dropped: dict[int, Pairs], grouped: dict[str, P
         if pairs
     ]
     every = [pair for pairs in (*dropped.values(), *grouped.values()) for pair in pairs.items()]
-    if mixed := {copy: other for copy, other in every if source.labels[copy] != source.labels[other]}:
+    labels = source.targets.labels
+    if mixed := {copy: other for copy, other in every if labels[copy] != labels[other]}:
         notes.append(f"One image under two labels ({len(mixed)} found): {_listed(source, mixed, labelled=True)}")
     return notes
 

@@ -11,11 +11,11 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image
 
-from augsearch.data.arrays import resized
 from augsearch.data.formats.base import Stored
 from augsearch.data.formats.dicom import Dicom
 from augsearch.data.formats.pictures import picture
 from augsearch.data.frames import Frame, Size, framed, size_of
+from augsearch.data.resize import resized
 from augsearch.errors import InputError
 
 SUFFIXES = frozenset(
@@ -77,6 +77,12 @@ def opened(path: Path, options: Options) -> Iterator[Stored]:
                 "Shrink it, or raise data.max_pixels."
             )
         yield stored
+
+
+def why_unreadable(error: Exception) -> str:
+    if isinstance(error, Image.UnidentifiedImageError):
+        return "not an image in a supported format"
+    return getattr(error, "strerror", None) or " ".join(str(error).split())
 
 
 def as_array(image: Image.Image | np.ndarray) -> np.ndarray:

@@ -56,8 +56,7 @@ def _headers(paths: list[Path], options: Options) -> list[_Header]:
     headers = []
     for path in paths:
         with unless_unreadable(), opened(path, options) as stored:
-            channels, height, width = stored.shape
-            shape = (channels, width, height) if stored.orientation() in (5, 6, 7, 8) else stored.shape
+            shape = stored.upright_shape()
             headers.append(_Header(path, shape, stored.alpha, stored.opaque is None, stored.stack, stored.more_frames))
     return headers
 

@@ -1,4 +1,4 @@
-"""The two ways to bring an image to a size: squeezing all of it in, or cropping its centre."""
+"""The ways to bring an image to a size: squeezing all of it in, or cropping its centre."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -27,3 +27,11 @@ def framed(resize: Callable[[Size], np.ndarray], own: Size, frame: Frame) -> np.
     covering = max(height, width * own[0] // own[1]), max(width, height * own[1] // own[0])
     top, left = round((covering[0] - height) / 2), round((covering[1] - width) / 2)
     return resize(covering)[:, top : top + height, left : left + width]
+
+
+def nearest(values: np.ndarray, size: Size) -> np.ndarray:
+    """(..., H, W) at another size, with no values in between. Pixels' centres align as in a resized image."""
+    rows, columns = (
+        (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(size, values.shape[-2:], strict=True)
+    )
+    return values[..., rows[:, None], columns]

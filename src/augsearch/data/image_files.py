@@ -11,11 +11,10 @@ from typing import IO, Any
 
 import numpy as np
 from filelock import FileLock
-from PIL import Image
 
 from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
-from augsearch.data.decode import decode, own_limit
+from augsearch.data.decode import decode, own_limit, why_unreadable
 from augsearch.data.file_sample import survey
 from augsearch.data.frames import Frame, size_of
 from augsearch.data.source import spread
@@ -88,10 +87,8 @@ class FilePixels:
                 return decode(self._path(index), frames, self.survey.options)
             except (InputError, MemoryError):
                 raise
-            except Image.UnidentifiedImageError:
-                return "not an image in a supported format"
             except Exception as error:  # decoders raise many types for a damaged file
-                return getattr(error, "strerror", None) or " ".join(str(error).split())
+                return why_unreadable(error)
 
         images: list[object] = []
         floats = False

@@ -1,6 +1,7 @@
 """From a source to splits of decoded images. Of a large source, only what is drawn is decoded."""
 
 import hashlib
+import math
 
 import numpy as np
 
@@ -8,12 +9,19 @@ from augsearch.config.schema.data import DataSettings
 from augsearch.data import coverage, levels, selection
 from augsearch.data.dataset import Data, Split, StoredSplits
 from augsearch.data.decoded import Decoded
-from augsearch.data.frames import Cropped
+from augsearch.data.frames import Cropped, Size
 from augsearch.data.seen import Seen
 from augsearch.data.shape import common_size, one_proportion, resizing
-from augsearch.data.source import Source, some
+from augsearch.data.source import TRAIN, Source
+from augsearch.data.splits import most_drawn
 from augsearch.data.survey import Survey
 from augsearch.errors import InputError
+
+
+def _is_cropped(source: Source, settings: DataSettings, by_default: bool) -> bool:
+    if settings.resize == "crop" and not source.targets.croppable:
+        raise InputError(f"data.resize=crop would cut off parts of the targets of task={source.task}. Remove it.")
+    return settings.resize == "crop" if settings.resize else by_default and source.targets.croppable
 
 
 def load(
@@ -31,23 +39,27 @@ def load(
     With `crop`, images of mixed proportions are cropped rather than squeezed, unless data.resize says otherwise.
     With `stored`, nothing is drawn or dropped. With `seen`, the test set avoids those images and their relatives.
     """
-    shapes = source.pixels.shapes()
-    size = (stored.shape[1], stored.shape[2]) if stored else common_size(shapes, settings.image_size or side)
+    targets, shapes = source.targets, source.pixels.shapes()
     sizes = [shape[1:] for shape in shapes]
-    cropping = stored.resize == "crop" if stored else crop and not one_proportion(sizes)
-    if settings.resize:
-        cropping = settings.resize == "crop"
-    frame = Cropped(size) if cropping else size
-    decoded = Decoded(source, frame, max((shape[0] for shape in shapes), default=3), settings.max_gigabytes)
-    # Images are compared squeezed to the default size, so that neither data.image_size nor the net changes a split.
-    survey = Survey(decoded, source.labels, common_size(shapes, None), settings.near_copies)
+    planes = max((shape[0] for shape in shapes), default=3) + targets.planes
+    size: Size
+    if stored:
+        size = stored.shape[1:]
+    elif settings.image_size or side:
+        size = common_size(shapes, settings.image_size or side)
+    else:
+        most_pixels = settings.max_gigabytes * 1e9 / planes / most_drawn(len(source.ids), settings, final_size)
+        size = targets.default_size(shapes, np.flatnonzero(source.parts == TRAIN), math.isqrt(int(most_pixels)))
+    cropped = _is_cropped(source, settings, stored.resize == "crop" if stored else crop and not one_proportion(sizes))
+    decoded = Decoded(source, Cropped(size) if cropped else size, planes, settings.max_gigabytes)
+    # Images are compared squeezed to one small size, so that neither data.image_size nor the net changes a split.
+    survey = Survey(decoded, targets.sameness(), common_size(shapes, None), settings.near_copies)
     if stored:
         drawn, units, found = selection.restore(source, settings, survey, stored)
     else:
         coverage.require_shared_classes(source)
         drawn, units, found = selection.draw(source, settings, survey, decoded, final_size, seen)
     decoded.keep(drawn.everything)
-    notes = [*source.notes, *decoded.notes(), *found]
 
     channels = levels.common_channels(list(decoded.images.values()))
     if stored:
@@ -58,22 +70,31 @@ def load(
         scale = levels.fit_scale([decoded.images[index] for index in drawn.train], source.pixels.floats)
         named = {"training": drawn.train, "validation": drawn.val, "test": drawn.test}
         levels.require_levels({name: [decoded.images[i] for i in own] for name, own in named.items()}, scale)
-    fingerprint = hashlib.sha256(repr((source.classes, channels, size)).encode())
+    fingerprint = hashlib.sha256(repr((targets.names, channels, size)).encode())
 
     def split(indices: np.ndarray) -> Split:
         images = levels.stacked([decoded.images[index] for index in indices], channels, scale)
-        labels = source.labels[indices].astype(np.int64)
+        labels = targets.at(indices, size)
         independent = source.groups is None and len(np.unique(units[indices])) == len(indices)
         groups = None if independent else units[indices].astype(np.int64)
         fingerprint.update(images.data)
-        fingerprint.update(labels.data)
+        fingerprint.update(targets.content(labels))
         return Split(images, labels, [source.ids[index] for index in indices], groups)  # type: ignore[arg-type]
 
     train, val, test = split(drawn.train), split(drawn.val), split(drawn.test)
     final_train = train if np.array_equal(drawn.train, drawn.final_train) else split(drawn.final_train)
-    for name, part in (("training", train), ("validation", val), ("test", test)):
-        if absent := [source.classes[i] for i in np.setdiff1d(range(len(source.classes)), part.labels)]:
-            notes.append(f"No {name} images of: {some(absent)}")
-    searched = Seen.of(survey.signatures[drawn.searched])
-    resize = resizing(sizes, size, cropping)
-    return Data(train, val, test, final_train, source.classes, scale, notes, fingerprint.hexdigest(), searched, resize)
+    return Data(
+        train=train,
+        val=val,
+        test=test,
+        final_train=final_train,
+        classes=targets.names,
+        scale=scale,
+        notes=[*source.notes, *targets.notes, *decoded.notes(), *found, *coverage.absent(source, drawn)],
+        fingerprint=fingerprint.hexdigest(),
+        seen=Seen.of(survey.signatures[drawn.searched]),
+        resize=resizing(sizes, size, cropped),
+        task=source.task,
+        counts={name: targets.counts(getattr(drawn, name)).tolist() for name in ("train", "val", "test")},
+        form=source.form,
+    )

@@ -26,17 +26,17 @@ def _typical(sizes: list[Size]) -> Size | None:
     return height, round(height * np.exp(middle))
 
 
-def common_size(shapes: list[tuple[int, int, int]], side: int | None) -> Size:
-    """The typical shape, shrunk if large. Mixed shapes are squeezed into a square, so nothing is cropped away."""
+def common_size(shapes: list[tuple[int, int, int]], side: int | None, largest: int = LARGEST_DEFAULT_SIDE) -> Size:
+    """The typical shape, shrunk to the area of a square of side `largest`. Mixed shapes get a square."""
     if side or not shapes:
         return (side or LARGEST_DEFAULT_SIDE,) * 2
     sizes = [shape[1:] for shape in shapes]
     if typical := _typical(sizes):
         height, width = typical
-        shrink = min(1, LARGEST_DEFAULT_SIDE / (height * width) ** 0.5)
+        shrink = min(1, largest / (height * width) ** 0.5)
         return max(4, round(height * shrink)), max(4, round(width * shrink))
     side = int(np.median([max(size) for size in sizes]))
-    return (min(max(side, 4), LARGEST_DEFAULT_SIDE),) * 2
+    return (max(4, min(side, largest)),) * 2
 
 
 def one_proportion(sizes: list[Size]) -> bool:

@@ -1,12 +1,12 @@
 """A short description of each image that re-encoding, resizing, brightness and contrast barely change."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from augsearch.data import no_data
-from augsearch.data.arrays import digest
 
 LENGTH = 127  # of every code, so that it fits int8 and sums over it are exact in float32
 EXACT = -1.0  # the radius of an image that only identical ones match
@@ -45,6 +45,10 @@ class Signatures:
     def __setitem__(self, rows: np.ndarray, other: "Signatures") -> None:
         for name, values in vars(self).items():
             values[rows] = getattr(other, name)
+
+
+def digest(image: np.ndarray) -> bytes:
+    return hashlib.sha1(np.ascontiguousarray(image).data, usedforsecurity=False).digest()
 
 
 def _unit_length(vectors: np.ndarray) -> np.ndarray:

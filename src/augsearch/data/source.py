@@ -1,4 +1,4 @@
-"""What a reader finds: every image's name and label, and a way to get the pixels of some."""
+"""What a reader finds: every image's name and target, and a way to get the pixels of some."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -7,14 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from augsearch.data.frames import Frame
-from augsearch.errors import InputError
+from augsearch.data.items import ItemForm
+from augsearch.data.targets.base import Targets
 
 TRAIN, VAL, TEST = range(3)
 PART_NAMES = ("train", "val", "test")
 PARTS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST} | dict.fromkeys(
     ("val", "valid", "validation"), VAL
 )
-SEGMENTATION = "That is segmentation data, and a search needs one class for each image."
+SEGMENTATION = "That is segmentation data: set task=segmentation."
 
 
 class Pixels(Protocol):
@@ -35,12 +36,16 @@ class Pixels(Protocol):
 @dataclass
 class Source:
     ids: list[str] | list[int]
-    classes: list[str]
-    labels: np.ndarray
+    targets: Targets
     pixels: Pixels
     parts: np.ndarray  # the user's own split of each image; all TRAIN where there is none
     groups: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    form: ItemForm = field(default_factory=ItemForm)
+
+    @property
+    def task(self) -> str:
+        return self.targets.task
 
 
 def spread(count: int, most: int = 64) -> list[int]:
@@ -59,25 +64,6 @@ def part_ids(lengths: dict[int, int]) -> tuple[list[str] | list[int], np.ndarray
     if len(lengths) == 1:
         return list(range(len(parts))), parts
     return [f"{PART_NAMES[part]}/{row}" for part, length in lengths.items() for row in range(length)], parts
-
-
-def flat_labels(values: Any) -> np.ndarray:
-    """One label for each image, from (N,), (N, 1) or one-hot (N, K)."""
-    labels = np.asarray(values)
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise InputError("The labels contain NaN or infinity. Remove the images that have no label.")
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all():
-        labels = labels.argmax(1)
-    if labels.ndim != 1:
-        raise InputError(
-            f"The labels have shape {labels.shape}, as in a multi-label or segmentation task. "
-            "A search needs one class for each image."
-        )
-    if labels.dtype.kind == "f" and (labels != labels.round()).any():
-        raise InputError("The labels are fractions, as in regression. A search needs one class for each image.")
-    return labels.astype(np.int64) if labels.dtype.kind in "fbiu" else labels.astype(str)
 
 
 def encode(values: Any) -> tuple[list[str], np.ndarray]:

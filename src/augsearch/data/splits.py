@@ -8,7 +8,7 @@ import numpy as np
 from augsearch.config.schema.data import DataSettings
 from augsearch.data.copies import Copies
 from augsearch.data.seen import Seen
-from augsearch.data.source import PART_NAMES, TEST, TRAIN, VAL, Source, some
+from augsearch.data.source import PART_NAMES, TEST, TRAIN, VAL, Source
 from augsearch.errors import InputError
 
 SMALL = 5000  # a set with fewer images is used whole
@@ -33,6 +33,12 @@ class Drawn:
         return np.union1d(self.searched, self.test)
 
 
+def most_drawn(count: int, settings: DataSettings, final_size: int | None) -> int:
+    """About as many as all the splits of `count` images can hold."""
+    train = max(settings.train_size or _MOST[TRAIN], final_size or 0)
+    return min(count, train + (settings.val_size or _MOST[VAL]) + (settings.test_size or _MOST[TEST]))
+
+
 def _filtered(ordered: np.ndarray, prefix: _Filter, allowed: _Filter) -> np.ndarray:
     """`ordered` with only allowed images in its prefix. Checking decodes, so little more than that is checked."""
     checked, ahead = np.empty(0, int), 0
@@ -46,16 +52,21 @@ def _filtered(ordered: np.ndarray, prefix: _Filter, allowed: _Filter) -> np.ndar
 
 
 class Splitter:
+    """A class here is any of the strata that the targets give."""
+
     def __init__(self, source: Source, usable: np.ndarray, copies: Copies, settings: DataSettings) -> None:
         self._source, self._copies, self._settings = source, copies, settings
         self._units = copies.units()
         self._pools = {part: usable[source.parts[usable] == part] for part in (TRAIN, VAL, TEST)}
-        self._small = len(source.labels) < SMALL
+        self._strata = np.zeros(len(source.ids), int)
+        for pool in self._pools.values():
+            self._strata[pool] = source.targets.strata(pool, self._units[pool])
+        self._small = len(source.ids) < SMALL
         self._held_out = np.empty(0, int)
 
     def _ordered(self, pool: np.ndarray, part: int, spare: int = 0) -> np.ndarray:
         """The pool, shuffled so that every prefix is stratified, less `spare` units of each class."""
-        labels, counts = self._source.labels[pool], np.bincount(self._source.labels[pool])
+        labels, counts = self._strata[pool], np.bincount(self._strata[pool])
         # A unit counts as the rarest class in it.
         by_rarity = np.argsort(counts[labels], kind="stable")
         units, first = np.unique(self._units[pool[by_rarity]], return_index=True)
@@ -77,7 +88,7 @@ class Splitter:
         return pool[np.lexsort((unit_of, companion, places[unit_of]))]
 
     def _check_size(self, ordered: np.ndarray, asked: int | None, key: str) -> None:
-        classes = len(np.unique(self._source.labels[ordered]))
+        classes = self._source.targets.fewest(ordered)
         if asked and asked > len(ordered):
             raise InputError(
                 f"{key}={asked}, but only {len(ordered)} images are left for it. Lower it or another split's size."
@@ -89,7 +100,7 @@ class Splitter:
         if asked:
             return ordered[:asked]
         # A default is a round figure, so whole units are taken.
-        units, classes = self._units[ordered], len(np.unique(self._source.labels[ordered]))
+        units, classes = self._units[ordered], len(np.unique(self._strata[ordered]))
         taken = np.setdiff1d(units[:default], units[default:]) if round_down else units[:default]
         return ordered[np.isin(units, np.union1d(taken, units[:classes]))]
 
@@ -137,7 +148,7 @@ class Splitter:
 
         unseen = _filtered(ordered, prefix, allowed)
         # A class with seen images has those to train on, so what it held in reserve may be tested too.
-        labels = self._source.labels
+        labels = self._strata
         reserve = np.setdiff1d(pool, ordered)
         reserve = reserve[np.isin(labels[reserve], labels[np.setdiff1d(ordered, unseen)])]
         return _filtered(np.concatenate([unseen, reserve]), prefix, allowed) if len(reserve) else unseen
@@ -155,24 +166,17 @@ class Splitter:
         train = self._prefix(ordered, asked, default)
         return train, ordered[:final_size] if final_size else train
 
-    def _check_classes(self, needed: int) -> None:
-        pool, classes = self._pools[TRAIN], self._source.classes
-        pairs = np.unique(self._source.labels[pool] * len(self._units) + self._units[pool])
-        counts = np.bincount(pairs // len(self._units), minlength=len(classes))
+    def _check_targets(self, needed: int) -> None:
+        pool, targets = self._pools[TRAIN], self._source.targets
         what = "different images" if self._source.groups is None else "groups"
-        if short := [f"'{name}' ({n})" for name, n in zip(classes, counts, strict=True) if 0 < n < needed]:
-            raise InputError(
-                f"Too small to split: class {some(short)}. Each needs at least {needed} {what}. "
-                f"Add images, or remove or merge the class.{self._copies.advice()}"
-            )
-        if np.count_nonzero(counts) < 2:
-            found = some([name for name, count in zip(classes, counts, strict=True) if count]) or "none"
-            raise InputError(f"The training images need at least two classes. Found: {found}. Add another.")
+        if shortage := targets.shortage(pool, self._units[pool], needed, what):
+            raise InputError(f"Too small to split: {shortage}{self._copies.advice()}")
+        targets.require_learnable(pool)
 
     def draw(self, final_size: int | None, seen: Seen | None) -> Drawn:
         settings, pools = self._settings, self._pools
         carved = [part for part in (VAL, TEST) if not len(pools[part])]
-        self._check_classes(1 + len(carved))
+        self._check_targets(1 + len(carved))
         default = min(len(pools[TRAIN]) // 5, _MOST[TEST])
         test = self._hold_out(TEST, settings.test_size, default, len(carved), seen=seen)
 

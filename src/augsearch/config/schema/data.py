@@ -5,13 +5,20 @@ from typing import Any
 
 from augsearch.config.schema.fields import one_of, within
 
+Ignored = int | str | list[int] | None  # a mask's value, a colour, or "none"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
     path: str | None = None
-    label: str | None = None
+    label: str | list[str] | None = None
+    mask: str | None = None
     split: str | None = None
     group: str | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label] if isinstance(self.label, str) and self.label else list(self.label or ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +31,8 @@ class DataSettings:
     subfolders: str | None = one_of("groups", "pooled", default=None)
     columns: Columns = field(default_factory=Columns)
     images: str | None = None
+    masks: str | None = None
+    ignore_index: Ignored = None
     missing_labels: str | None = one_of("skip", "keep", default=None)
     _target_: str | None = None
     args: dict[str, Any] = field(default_factory=dict)

@@ -22,6 +22,10 @@ class Stored(ABC):
     def orientation(self) -> int:
         return 1
 
+    def upright_shape(self) -> tuple[int, int, int]:
+        channels, height, width = self.shape
+        return (channels, width, height) if self.orientation() in (5, 6, 7, 8) else self.shape
+
     def reduction(self, side: int) -> int:
         """The factor by which `pixels(side)` comes shrunk."""
         return 1

@@ -1,7 +1,7 @@
 """Which column of a table, or array of an archive, holds the paths, the labels, the split and the groups."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from augsearch.config.schema.data import Columns
@@ -80,22 +80,28 @@ def _candidates(role: str, free: Cells) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _named_by_user(role: str, wanted: str, cells: Cells) -> str | None:
+def column_named(role: str, wanted: str, cells: Cells) -> str:
     matches = [wanted] if wanted in cells else [name for name in cells if plain(name) == plain(wanted)]
-    if len(matches) == 1:
-        return matches[0]
-    if wanted.casefold() == "none" and role in ("split", "group"):
-        return None
-    raise InputError(f"data.columns.{role}={wanted} is not among {some(list(cells), 30)}.")
+    if len(matches) != 1:
+        raise InputError(f"data.columns.{role}={wanted} is not among {some(list(cells), 30)}.")
+    return matches[0]
 
 
-def require_no_other_group(cells: Cells, chosen: Mapping[str, str], wanted: Columns, labels: list[str]) -> None:
+def _named_by_user(role: str, wanted: str, cells: Cells) -> str | None:
+    is_none = wanted.casefold() == "none" and role in ("split", "group") and "none" not in map(plain, cells)
+    return None if is_none else column_named(role, wanted, cells)
+
+
+def require_no_other_group(
+    cells: Cells, chosen: Mapping[str, str], targets: list[str], wanted: Columns, labels: list[str]
+) -> None:
     """An id that several images of a class share, such as `site_id`, may or may not tie them together."""
     if wanted.group or "group" in chosen:
         return
     images = len(set(cells[chosen["path"]])) if "path" in chosen else len(labels)
+    used = [*chosen.values(), *targets]
     for name, own in cells.items():
-        is_id = len(words(name)) > 1 and words(name)[-1] in ("id", "ids", "uid") and name not in chosen.values()
+        is_id = len(words(name)) > 1 and words(name)[-1] in ("id", "ids", "uid") and name not in used
         if is_id and len(set(own)) < images and len(set(zip(own, labels, strict=True))) > len(set(labels)):
             raise InputError(
                 f"'{name}' looks like a group of images. Set data.columns.group='{name}' to keep each group "
@@ -103,17 +109,17 @@ def require_no_other_group(cells: Cells, chosen: Mapping[str, str], wanted: Colu
             )
 
 
-def choose(cells: Cells, wanted: Columns, roles: tuple[str, ...]) -> dict[str, str]:
-    """The column of each of those roles that has one."""
+def choose(cells: Cells, wanted: Columns, roles: tuple[str, ...], taken: Sequence[str] = ()) -> dict[str, str]:
+    """The column of each of those roles that has one. `taken` are those of the targets."""
     asked = {role: _named_by_user(role, name, cells) for role in roles if (name := getattr(wanted, role))}
     chosen = {role: name for role, name in asked.items() if name}
-    if len(set(chosen.values())) < len(chosen):
+    if len({*chosen.values(), *taken}) < len(chosen) + len(taken):
         raise InputError("data.columns gives one column two roles. Give each its own.")
     for role in roles:
         if role in asked:
             continue
         # A column that was left blank throughout is not in use.
-        free = {name: own for name, own in cells.items() if name not in chosen.values() and any(own)}
+        free = {name: own for name, own in cells.items() if name not in [*chosen.values(), *taken] and any(own)}
         if names := _candidates(role, free):
             if not all(_say_the_same(role, free[names[0]], free[name]) for name in names[1:]):
                 raise InputError(

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from augsearch.data.missing import is_missing
 from augsearch.data.readers.column_roles import flagged_part
 from augsearch.data.readers.names import part_of
-from augsearch.data.readers.unlabelled import is_missing
 from augsearch.data.source import PARTS, TEST, TRAIN, VAL, encode
 from augsearch.errors import InputError, unknown
 

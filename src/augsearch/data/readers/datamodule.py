@@ -1,13 +1,16 @@
 """The splits of a LightningDataModule."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from torch.utils import data as torch_data
 from torch.utils.data import DataLoader, Subset
 
-from augsearch.data.source import TEST, TRAIN, VAL
+from augsearch.config.schema.data import DataSettings
+from augsearch.data.readers import objects
+from augsearch.data.source import TEST, TRAIN, VAL, Source
 from augsearch.errors import InputError
 from augsearch.seeding import seeded
 
@@ -21,6 +24,16 @@ class Unpacked:
     datasets: dict[int, Any]
     batch_size: int
     normalization: Normalization | None  # that its transforms ended with
+    collate_fn: Callable[[list[Any]], Any] | None  # None for torch's own
+
+    def read(self, settings: DataSettings, task: str = "auto") -> Source:
+        source = objects.read(self.datasets, settings, task)
+        if self.collate_fn and source.task != "other":
+            raise InputError(
+                "The DataModule makes its batches in its own way, which the search keeps only with task=other. "
+                "Remove its collate_fn."
+            )
+        return source
 
 
 def is_datamodule(value: Any) -> bool:
@@ -37,7 +50,7 @@ def _dataset(loader: Any, name: str) -> Any:
     """The search makes its own batches, so whatever else a loader would do to them is refused."""
     if not isinstance(loader, DataLoader):
         raise InputError(f"The DataModule's {name} must return one DataLoader, not a {type(loader).__name__}.")
-    if loader.collate_fn is not torch_data.default_collate or loader.batch_size is None:
+    if loader.batch_size is None:
         raise InputError(f"The DataModule's {name} makes its batches in its own way, which the search cannot keep.")
     sampler = loader.sampler
     if isinstance(sampler, torch_data.SubsetRandomSampler | list | range):
@@ -55,12 +68,14 @@ def _without_normalize(dataset: Any) -> tuple[Any, Normalization | None]:
     if isinstance(dataset, Subset):
         inner, normalization = _without_normalize(dataset.dataset)
         return Subset(inner, dataset.indices), normalization
-    steps = getattr(getattr(dataset, "transform", None), "transforms", None)
+    # `transforms` is torchvision's name for those that take the target too.
+    name = "transform" if getattr(dataset, "transform", None) else "transforms"
+    steps = getattr(getattr(dataset, name, None), "transforms", None)
     last = type(steps[-1] if steps else None)
     if not steps or last.__name__ != "Normalize" or not last.__module__.startswith("torchvision."):
         return dataset, None
     plain = copy.copy(dataset)
-    plain.transform = type(dataset.transform)(steps[:-1]) if len(steps) > 1 else None
+    setattr(plain, name, type(getattr(dataset, name))(steps[:-1]) if len(steps) > 1 else None)
     return plain, ([float(mean) for mean in steps[-1].mean], [float(std) for std in steps[-1].std])
 
 
@@ -74,6 +89,15 @@ def _loaders(datamodule: Any, seed: int) -> dict[int, Any]:
             loaders |= {part: getattr(datamodule, _LOADERS[part])() for part in defined}
     single = {part: own[0] if isinstance(own, list | tuple) and len(own) == 1 else own for part, own in loaders.items()}
     return {part: loader for part, loader in single.items() if loader is not None and loader != []}
+
+
+def _collate_fn(loaders: dict[int, Any]) -> Callable[[list[Any]], Any] | None:
+    """They are compared by name, since each loader may make a lambda of its own."""
+    names = {getattr(loader.collate_fn, "__name__", type(loader.collate_fn)) for loader in loaders.values()}
+    if len(names) > 1:
+        raise InputError("Each of the DataModule's loaders makes its batches in its own way. Give all one collate_fn.")
+    own = loaders[TRAIN].collate_fn
+    return None if own is torch_data.default_collate else own
 
 
 def unpack(datamodule: Any, seed: int) -> Unpacked:
@@ -90,4 +114,4 @@ def unpack(datamodule: Any, seed: int) -> Unpacked:
     if any(normalization != found[TRAIN][1] for _, normalization in found.values()):
         raise InputError("The DataModule's splits end in different Normalize steps. Give all of them the same one.")
     datasets = {part: dataset for part, (dataset, _) in found.items()}
-    return Unpacked(datasets, loaders[TRAIN].batch_size, found[TRAIN][1])
+    return Unpacked(datasets, loaders[TRAIN].batch_size, found[TRAIN][1], _collate_fn(loaders))

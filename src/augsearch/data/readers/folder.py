@@ -1,43 +1,25 @@
 """Class folders, with or without train, val and test folders around or inside them."""
 
 import unicodedata
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
-from augsearch.data.decode import Options, is_image
+from augsearch.data.decode import Options
 from augsearch.data.image_files import FilePixels
-from augsearch.data.readers import folder_groups, folder_layout, folder_masks
+from augsearch.data.readers import folder_groups, folder_layout, folder_masks, folder_pairs
+from augsearch.data.readers.folder_images import Images
 from augsearch.data.readers.folder_layout import Place
 from augsearch.data.readers.names import part_of
-from augsearch.data.readers.walk import Route, walk
-from augsearch.data.source import SEGMENTATION, Source, encode, some
+from augsearch.data.readers.walk import Route
+from augsearch.data.source import SEGMENTATION, Source
+from augsearch.data.targets.classes import Classes
 from augsearch.errors import InputError
 
 
-class _Images:
-    """The images that are still in use, by folder, and those left out, by reason."""
-
-    def __init__(self, root: Path) -> None:
-        self.names: dict[Route, list[str]] = defaultdict(list)
-        self.skipped: dict[str, list[str]] = defaultdict(list)
-        for route in walk(root):
-            if is_image(route[-1]):
-                self.names[route[:-1]].append(route[-1])
-            else:
-                self.skipped["not an image type that is read"].append("/".join(route))
-
-    def skip(self, folder: Route, why: str, names: set[str] | None = None) -> None:
-        """Those names, or else the whole folder."""
-        every = self.names.pop(folder)
-        self.skipped[why] += ["/".join((*folder, name)) for name in names or every]
-        if names:
-            self.names[folder] = [name for name in every if name not in names]
-
-    def notes(self) -> list[str]:
-        return [f"Skipped {len(paths)} ({why}): {some(sorted(paths))}" for why, paths in self.skipped.items()]
+class _MasksFound(InputError):
+    """The folder holds segmentation data, and no classes."""
 
 
 def _class_names(found: set[tuple[int, str]]) -> dict[str, str]:
@@ -49,7 +31,7 @@ def _class_names(found: set[tuple[int, str]]) -> dict[str, str]:
     return {name: spellings.setdefault(plain[name].casefold(), plain[name]) for _, name in sorted(found)}
 
 
-def _skip_masks(root: Path, images: _Images, places: dict[Route, Place], settings: DataSettings) -> None:
+def _skip_masks(root: Path, images: Images, places: dict[Route, Place], settings: DataSettings) -> None:
     """Masks inside a class are left out. Masks in the place of a class make it segmentation data."""
     used = {folder: images.names[folder] for folder in places}
     pairs = folder_masks.Finder(root, used, Options(settings.max_pixels, settings.channels)).folders()
@@ -59,7 +41,7 @@ def _skip_masks(root: Path, images: _Images, places: dict[Route, Place], setting
             images.skip(folder, "masks")
         elif found and not settings.layout:
             layout = "splits" if folder[0] != place.label and place.depth > 1 else "classes"
-            raise InputError(
+            raise _MasksFound(
                 f"In {root}, {'/'.join(found)} holds masks of the images in {'/'.join(pairs[found])}. {SEGMENTATION} "
                 f"If they are classes after all, set data.layout={layout}."
             )
@@ -67,16 +49,16 @@ def _skip_masks(root: Path, images: _Images, places: dict[Route, Place], setting
             images.skip(folder, "masks", beside)
 
 
-def _no_classes(root: Path, images: _Images, state: str) -> InputError:
+def _no_classes(root: Path, images: Images, state: str) -> InputError:
     if beside := images.skipped.get("masks") or folder_masks.beside_images(images.names.get((), [])):
-        return InputError(f"{root} holds masks beside their images, such as {min(beside)}. {SEGMENTATION}")
+        return _MasksFound(f"{root} holds masks beside their images, such as {min(beside)}. {SEGMENTATION}")
     others = images.skipped.get("not an image type that is read", [])
     tables = sorted(name for name in others if name.lower().endswith((".csv", ".tsv")))
     advice = f" If {tables[0]} holds the labels, use data=csv data.path={root / tables[0]}." if tables else ""
     return InputError(f"{root} {state}.{advice}")
 
 
-def _places(root: Path, images: _Images, settings: DataSettings) -> dict[Route, Place]:
+def _places(root: Path, images: Images, settings: DataSettings) -> dict[Route, Place]:
     """Of the folders in use, with one spelling for each class."""
     counts = {folder: len(names) for folder, names in sorted(images.names.items()) if folder}
     if not counts:
@@ -111,11 +93,11 @@ def _too_few(root: Path, places: dict[Route, Place]) -> str:
     return f"cannot be searched. Only one class was found, '{place.label}'. A search needs two or more: {advice}"
 
 
-def read(root: Path, settings: DataSettings) -> Source:
-    if not root.is_dir():
-        raise InputError(f"data=folder needs a folder, but {root} is a file. Try data=npz or data=csv.")
-    images = _Images(root)
+def _read_classes(root: Path, settings: DataSettings) -> Source:
+    images = Images(root)
     places = _places(root, images, settings)
+    if settings.missing_labels:
+        raise InputError("data.missing_labels cannot act on class folders. Remove it.")
 
     def order(route: Route) -> tuple[object, ...]:
         # Blind to letter case, suffix and the split folder's spelling, so that those cannot change a split.
@@ -128,12 +110,29 @@ def read(root: Path, settings: DataSettings) -> Source:
     folders = [route[:-1] for route in routes]
     ids = ["/".join(route) for route in routes]
     groups, grouped = folder_groups.groups(root, places, folders, settings.subfolders or "groups")
+    hint = ["To learn the masks rather than the classes, set task=segmentation"] if "masks" in images.skipped else []
     pixels = FilePixels(root, ids, settings)
     return Source(
         ids,
-        *encode([places[folder].label for folder in folders]),
+        Classes.of([places[folder].label for folder in folders]),
         pixels,
         np.array([places[folder].part for folder in folders]),
         groups,
-        images.notes() + grouped + pixels.survey.notes,
+        images.notes() + hint + grouped + pixels.survey.notes,
     )
+
+
+def read(root: Path, settings: DataSettings, task: str = "auto") -> Source:
+    if not root.is_dir():
+        raise InputError(f"data=folder needs a folder, but {root} is a file. Try data=npz or data=csv.")
+    if task == "segmentation":
+        return folder_pairs.read(root, settings)
+    if task not in ("auto", "classification"):
+        source = "data=custom with a Dataset" if task == "other" else "data=csv with a table"
+        raise InputError(f"Folders give classes or masks, so they cannot serve task={task}. Use {source}.")
+    try:
+        return _read_classes(root, settings)
+    except _MasksFound:
+        if task == "classification":
+            raise
+    return folder_pairs.read(root, settings)

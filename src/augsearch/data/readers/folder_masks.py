@@ -15,7 +15,7 @@ from augsearch.data.readers.names import says_masks, says_only_images, words
 from augsearch.data.readers.walk import Route
 from augsearch.data.source import spread
 
-_ENDING = re.compile(r"[ _.-](masks?|gt|seg|segmentation|labels?|labelids|anno?)([ _-]?\d+)?$")  # as in `7_mask.png`
+ENDING = re.compile(r"[ _.-](masks?|gt|seg|segmentation|labels?|labelids|anno?)([ _-]?\d+)?$")  # as in `7_mask.png`
 _NEGATIONS = {"no", "non", "not", "without"}
 
 
@@ -26,14 +26,14 @@ def _stem(name: str) -> str:
 def _key(name: str) -> str:
     """What an image's name and its mask's have in common."""
     stem = _stem(name)
-    return " ".join(re.findall(r"\d+", stem)) or _ENDING.sub("", stem)
+    return " ".join(re.findall(r"\d+", stem)) or ENDING.sub("", stem)
 
 
 def beside_images(names: list[str]) -> set[str]:
     """The files of one folder that are named after another, as `7_mask.png` is after `7.png`."""
     stems = {name: _stem(name) for name in names}
     images = set(stems.values())
-    return {name for name, stem in stems.items() if (end := _ENDING.search(stem)) and stem[: end.start()] in images}
+    return {name for name, stem in stems.items() if (end := ENDING.search(stem)) and stem[: end.start()] in images}
 
 
 class _Look(NamedTuple):

@@ -35,7 +35,7 @@ def _array(path: Path, max_gigabytes: float) -> np.ndarray:
         raise InputError(f"Cannot read {path} as an IDX file: {error}.") from None
 
 
-def read(folder: Path, settings: DataSettings) -> Source:
+def read(folder: Path, settings: DataSettings, task: str = "auto") -> Source:
     if not folder.is_dir():
         raise InputError(f"data=idx needs the folder that holds the files, not {folder}.")
     # Where a file is there both packed and unpacked, they are one.
@@ -55,4 +55,4 @@ def read(folder: Path, settings: DataSettings) -> Source:
         raise InputError(f"Cannot tell which of {some(names)} in {folder} is the training set. Keep one set.")
     limit = settings.max_gigabytes
     pairs = {part: (_array(x, limit), _array(y, limit)) for part, (x, y) in sorted(found.items())}
-    return without_unlabelled(from_arrays(pairs, settings.channels), settings.missing_labels)
+    return without_unlabelled(from_arrays(pairs, settings.channels, task), settings.missing_labels)

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -97,27 +98,56 @@ def _columns(
     return cells
 
 
-def _image_keys(archive: _Archive, label: str | None) -> dict[int, tuple[str, str]]:
-    """The keys of each split's images and labels."""
+def _image_keys(archive: _Archive) -> dict[int, tuple[str, str]]:
+    """The key of each split's images, and the usual one for their labels."""
     present = sorted(names for names in _KEYS if names[1] in archive.keys) or _KEYS[:1]
     found = {part: (images, labels) for part, images, labels in present}
     if len(found) < len(present) or TRAIN not in found:
         raise InputError(f"one set of training images is needed, but there are: {some([key[1] for key in present])}.")
-    for part, (images, _) in found.items() if label else ():
-        name = str(label).lower()
-        key = name if name in archive.keys and len(found) == 1 else archive.for_part(name, part)
-        if key is None:
-            raise InputError(f"data.columns.label={label} is not among {some(list(archive.keys), 12)}.")
-        found[part] = images, key
     return found
 
 
-def _read(archive: _Archive, settings: DataSettings) -> Source:
+def _target_keys(
+    archive: _Archive, usual: dict[int, tuple[str, str]], wanted: Columns, task: str
+) -> tuple[dict[int, list[str]], str]:
+    """The keys of each split's targets; and the task, which masks without labels settle."""
+
+    def key_of(name: str, part: int) -> str | None:
+        name = name.lower()
+        return name if name in archive.keys and len(usual) == 1 else archive.for_part(name, part)
+
+    if wanted.mask and wanted.label:
+        raise InputError("data.columns.label cannot act beside data.columns.mask. Remove one.")
+    role, names = ("mask", [wanted.mask]) if wanted.mask else ("label", wanted.labels)
+    masks = [name for name in ("masks", "mask") if key_of(name, TRAIN)]
+    if masks and not names and (task == "segmentation" or (task == "auto" and usual[TRAIN][1] not in archive.keys)):
+        role, names, task = "mask", masks[:1], "segmentation"
+    keys: dict[int, list[str]] = {part: [] if names else [labels] for part, (_, labels) in usual.items()}
+    for part, name in product(usual, names):
+        if not (key := key_of(name, part)):
+            raise InputError(
+                f"data.columns.{role}={name} is not among {some(list(archive.keys), 12)}, for '{usual[part][0]}'."
+            )
+        keys[part].append(key)
+    return keys, task
+
+
+def _targets(archive: _Archive, keys: list[str]) -> np.ndarray:
+    arrays = [archive.array(key) for key in keys]
+    if len(arrays) == 1:
+        return arrays[0]
+    if any(array.shape not in ((arrays[0].size,), (arrays[0].size, 1)) for array in arrays):
+        raise InputError(f"each of {some(keys)} must have one value for each image.")
+    return np.column_stack(arrays)
+
+
+def _read(archive: _Archive, settings: DataSettings, task: str) -> Source:
     wanted = settings.columns
-    keys = _image_keys(archive, wanted.label)
-    pairs = {part: (archive.array(images), archive.array(labels)) for part, (images, labels) in keys.items()}
-    source = from_arrays(pairs, settings.channels)
-    used = [key for pair in keys.values() for key in pair]
+    keys = _image_keys(archive)
+    targets, task = _target_keys(archive, keys, wanted, task)
+    pairs = {part: (archive.array(images), _targets(archive, targets[part])) for part, (images, _) in keys.items()}
+    source = from_arrays(pairs, settings.channels, task, settings.ignore_index, wanted.labels or None)
+    used = [key for part, (images, _) in keys.items() for key in (images, *targets[part])]
     # Beside `train_images`, the arrays `train_groups` and `test_groups` make one column, `groups`.
     by_split = _SPLIT_AFFIX.search(keys[TRAIN][0])
     others = {key: _SPLIT_AFFIX.sub("", key) if by_split else key for key in archive.keys if key not in used}
@@ -126,7 +156,7 @@ def _read(archive: _Archive, settings: DataSettings) -> Source:
     if wanted.split not in (None, "none") and len(keys) > 1:
         raise InputError("the arrays' names give the splits, so data.columns.split cannot act. Remove it.")
     chosen = column_roles.choose(cells, wanted, ("split", "group") if len(keys) == 1 else ("group",))
-    column_roles.require_no_other_group(cells, chosen, wanted, source.labels.astype(str).tolist())
+    column_roles.require_no_other_group(cells, chosen, [], wanted, source.targets.labels.astype(str).tolist())
 
     def locate(row: int) -> str:
         return f"image {source.ids[row]}"
@@ -141,7 +171,7 @@ def _read(archive: _Archive, settings: DataSettings) -> Source:
     return source
 
 
-def read(path: Path, settings: DataSettings) -> Source:
+def read(path: Path, settings: DataSettings, task: str = "auto") -> Source:
     if settings.columns.path:
         raise InputError("data.columns.path is for tables. Name an archive's images 'images' or 'x'.")
     if not zipfile.is_zipfile(path):
@@ -151,7 +181,7 @@ def read(path: Path, settings: DataSettings) -> Source:
         if gigabytes > settings.max_gigabytes:
             raise InputError(f"{path} unpacks to {gigabytes:.3g} GB, above the limit. Raise data.max_gigabytes.")
         try:
-            source = _read(_Archive(file), settings)
+            source = _read(_Archive(file), settings, task)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     return without_unlabelled(source, settings.missing_labels)

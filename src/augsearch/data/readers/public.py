@@ -1,6 +1,5 @@
 """The bundled digits, and public data sets that torchvision downloads once."""
 
-import dataclasses
 import errno
 import http.client
 import shutil
@@ -93,4 +92,5 @@ def read(settings: DataSettings, name: str) -> Source:
         for part, dataset in zip((TRAIN, TEST), datasets, strict=True)
     }
     source = from_arrays(pairs)
-    return dataclasses.replace(source, classes=getattr(datasets[0], "classes", source.classes))
+    source.targets.names = getattr(datasets[0], "classes", source.targets.names)
+    return source

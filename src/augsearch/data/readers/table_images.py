@@ -1,4 +1,4 @@
-"""From the paths or ids in a table to its image files."""
+"""From the paths or ids in a table to its image and mask files."""
 
 import os
 import re
@@ -28,9 +28,10 @@ def _key(name: str) -> str:
 
 
 class _Index:
-    """The image files in and just below a folder."""
+    """The image files in and just below a folder. `masks` is whether those are what is looked for."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, masks: bool = False) -> None:
+        self._masks = masks
         self.folders: list[Route] = []  # those with images
         self._routes: dict[str, list[Route]] = defaultdict(list)
         self._add(root, ())
@@ -43,7 +44,7 @@ class _Index:
             for name in images:
                 self._routes[_key(name)].append((*route, name))
             for name in sorted(folders):
-                if len(route) < _DEPTH and split_in(name)[1] not in _MASK_FOLDERS:
+                if len(route) < _DEPTH and (self._masks or split_in(name)[1] not in _MASK_FOLDERS):
                     self._add(folder / name, (*route, name))
 
     def matches(self, path: str, part: int) -> list[Route]:
@@ -60,19 +61,17 @@ class _Index:
             shared = len(set(route[:-1]) & set(folders))
             parts = {split_in(folder)[0] for folder in route[:-1]} - {None}
             exact = name in (route[-1], route[-1].rpartition(".")[0])
-            return shared, not any(map(says_masks, route[:-1])), not parts or part in parts, exact
+            return shared, any(map(says_masks, route[:-1])) == self._masks, not parts or part in parts, exact
 
         best = max(map(fit, routes))
         return [route for route in routes if fit(route) == best]
 
 
-def _images_folder(table: Path, given: str) -> Path:
+def _given_folder(table: Path, key: str, given: str) -> Path:
     places = Path(given).expanduser(), table.parent / given
     if found := next((place for place in places if place.is_dir()), None):
         return found
-    raise InputError(
-        f"data.images is not a folder. Tried: {some(sorted({str(place.absolute()) for place in places}))}."
-    )
+    raise InputError(f"data.{key} is not a folder. Tried: {some(sorted({str(place.absolute()) for place in places}))}.")
 
 
 def _is_file(folder: Path, path: str) -> bool:
@@ -86,7 +85,7 @@ def _mostly_in(folder: Path, paths: list[str]) -> bool:
 
 def locate(table: Path, paths: list[str], parts: list[int], images: str | None) -> tuple[Path, list[str]]:
     """A folder, and each row's file as a path from there. A row with no file keeps its path, and is unreadable."""
-    root = _images_folder(table, images) if images else table.parent
+    root = _given_folder(table, "images", images) if images else table.parent
     if images and all(Path(path).is_absolute() for path in paths) and _mostly_in(root, paths):
         raise InputError("the paths are absolute and lead to the images, so data.images cannot act. Remove it.")
     if _mostly_in(root, paths) and all(map(is_image, paths)):
@@ -115,3 +114,24 @@ def locate(table: Path, paths: list[str], parts: list[int], images: str | None) 
             "Set data.images to the images' folder, or data.columns.path to the right column."
         )
     return root, found
+
+
+def locate_masks(
+    table: Path, root: Path, paths: list[str], images: list[Path], parts: list[int], masks: str | None
+) -> list[Path]:
+    """Each row's mask. `root` is the folder that its image was found from, and `masks` is data.masks."""
+    folders = [_given_folder(table, "masks", masks)] if masks else [table.parent, root]
+    index: _Index | None = None
+    found = []
+    for path, image, part in zip(paths, images, parts, strict=True):
+        # A mask often has its image's name, and must not be taken for it.
+        files = [folder / path for folder in folders if _is_file(folder, path) and folder / path != image][:1]
+        if not files:
+            index = index or _Index(folders[0], masks=True)
+            files = [folders[0].joinpath(*route) for route in index.matches(path, part)]
+            files = [file for file in files if file.resolve() != image.resolve()]
+        if len(files) != 1:
+            fault = f"could be any of {some(files)}" if files else f"is not in {folders[0].absolute()}"
+            raise InputError(f"the mask '{path}' {fault}. Set data.masks to the masks' folder, or give whole paths.")
+        found += files
+    return found

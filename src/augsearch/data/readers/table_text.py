@@ -25,6 +25,9 @@ class Table(NamedTuple):
     lines: list[int]  # where each row starts
     remarks: list[int]  # the lines below the header that are not rows
 
+    def locate(self, row: int) -> str:
+        return f"line {self.lines[row]}"
+
 
 class _Header(NamedTuple):
     separator: str
@@ -49,7 +52,7 @@ def _roles_named(names: list[str], wanted: Columns) -> int:
     if any(map(is_image, names)):
         return 0
     headings = set(map(plain, names))
-    asked = {"path": wanted.path, "label": wanted.label}
+    asked = {"path": wanted.path, "label": next(iter(wanted.labels), wanted.mask)}
     return sum(bool((name and plain(name) in headings) or named_for(role, names)) for role, name in asked.items())
 
 

@@ -1,42 +1,21 @@
-"""Labels that stand for none, such as NA and -1, which must not become classes."""
+"""Images that have no label stop the run, or are left out."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
 from augsearch.data.frames import Frame
+from augsearch.data.missing import Missing
 from augsearch.data.source import PART_NAMES, TEST, VAL, Pixels, Source, some
 from augsearch.errors import InputError
 
-# What pandas, R, databases and spreadsheets write, and people type.
-_MISSING = re.compile(r"|nan?|n/a|n\.a\.|<na>|null|\\n|[-–—?.]+|#n/a|#[a-z/0]+[!?]|err:\d+|unlabell?ed", re.IGNORECASE)
-
-
-def is_missing(value: str) -> bool:
-    return bool(_MISSING.fullmatch(value))
-
-
-def _placeholders(names: set[str]) -> set[str]:
-    """A negative number among labels that count from zero is one too, but not the -1 of the pair -1 and 1."""
-    found = set(filter(is_missing, names))
-    if "+" in names:
-        found.discard("-")
-    negative = {name for name in names if re.fullmatch(r"-\d+", name)}
-    if len(negative) == 1 and re.fullmatch(r"-(1|100|9+)", min(negative)) and names - found != {"-1", "1"}:
-        found |= negative
-    return found
-
 
 def labelled(
-    labels: Sequence[str], parts: np.ndarray, setting: str | None, place: Callable[[int], str]
+    labels: Missing, parts: np.ndarray, setting: str | None, place: Callable[[int], str]
 ) -> tuple[np.ndarray, list[str]]:
     """Which images have a label, and notes on the others. `place` names an image for the user."""
-    placeholders = _placeholders(set(labels))
-    if setting == "keep":
-        placeholders &= {""}
-    missing = np.array([label in placeholders for label in labels])
+    missing = np.array([label is not None for label in labels])
     kept, notes = ~missing, []
     for part in (VAL, TEST):
         own = parts == part
@@ -79,17 +58,15 @@ class _Some:
 
 def without_unlabelled(source: Source, setting: str | None) -> Source:
     """For sources whose images are numbered: those that stay keep their ids."""
-    names = [source.classes[label] for label in source.labels.tolist()]
-    kept, notes = labelled(names, source.parts, setting, lambda index: f"Image {source.ids[index]}")
+    missing = source.targets.missing(setting)
+    kept, notes = labelled(missing, source.parts, setting, lambda index: f"Image {source.ids[index]}")
     if kept.all():
         return source
     indices = np.flatnonzero(kept)
-    used, labels = np.unique(source.labels[indices], return_inverse=True)
     return dataclasses.replace(
         source,
         ids=[source.ids[index] for index in indices],  # type: ignore[arg-type]
-        classes=[source.classes[label] for label in used],
-        labels=labels,
+        targets=source.targets.take(indices),
         pixels=_Some(source.pixels, indices),
         parts=source.parts[indices],
         groups=None if source.groups is None else np.unique(source.groups[indices], return_inverse=True)[1],

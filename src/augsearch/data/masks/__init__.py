@@ -1,0 +1,1 @@
+"""From masks as they are stored to the classes that they mean."""

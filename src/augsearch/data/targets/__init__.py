@@ -1,0 +1,1 @@
+"""What is to be learned about each image: one class for each kind of targets."""
