@@ -50,8 +50,8 @@ child:
 
 proxy:
   when: dear # the search trains a stand-in for the child: always, never, or if the child is dear
-  net: child
-  least_agreement: 0.4 # below this rank correlation with the child, the search trains the child after all
+  stand_ins: [features, small, shrunk] # it takes the one that agrees best with the child
+  least_agreement: 0.5 # below this rank correlation with the child, the search trains the child after all
 
 space:
   sub_policies: 5

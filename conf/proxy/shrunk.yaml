@@ -1,3 +1,3 @@
-# The child at half the side for half the epochs, however quick it is.
+# The child itself, at half the side for half the epochs.
 when: always
-net: child
+stand_ins: [shrunk]

@@ -16,10 +16,10 @@ from augsearch.child.train import ChildTrainer
 from augsearch.child.work import Objective, StandIn, Trial, Workload
 
 CANDIDATES = {
-    "half the side, half the epochs": StandIn("child", 48, 48, 4),
-    "a quarter of the epochs": StandIn("child", 96, 96, 2),
-    "a third of the side, half the epochs": StandIn("child", 32, 32, 4),
-    "convnet from scratch": StandIn("convnet", 32, 32, 30),
+    "half the side, half the epochs": StandIn("shrunk", 48, 48, 4),
+    "a quarter of the epochs": StandIn("shrunk", 96, 96, 2),
+    "a linear head on frozen features": StandIn("features", 96, 96, 2),
+    "convnet from scratch": StandIn("small", 32, 32, 32),
 }
 
 

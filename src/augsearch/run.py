@@ -85,10 +85,10 @@ def _search(
     recipes = {name: Policy.preset(name, data.shape[1:]) for name in plan.recipes}
 
     # A stand-in takes a dear child's place in the search, but only if it ranks the recipes as the child does.
-    checked = {}
-    if plan.stand_in:
+    proxy = {}
+    if plan.stand_ins:
         with context.timed("check"):
-            work, checked = check.choose_workload(context, plan, work, final, recipes)
+            work, proxy = check.choose_workload(context, plan, work, final, recipes)
 
     # The controller proposes policies, a child trains with each, and their rewards update the controller.
     loop = SearchLoop(context, controller, board)
@@ -97,8 +97,9 @@ def _search(
     ranked = {id: loop.choices[id] for id in loop.ranking()}
 
     # The best of them and the fixed recipes train again on fresh seeds. Validation picks the policy and its rival.
+    milder = bool(proxy.get("used"))
     with context.timed("playoff"):
-        policy, summary = playoff.choose(context, final, controller.space, ranked, recipes, prepared.rivals)
+        policy, summary = playoff.choose(context, final, controller.space, ranked, recipes, prepared.rivals, milder)
     _save(context.folder, prepared, policy)
     if summary["policy_source"] == "search":
         origins.remember(policy.to_dict(), context.folder)
@@ -111,7 +112,8 @@ def _search(
         with context.timed("verdict"):
             summary["verdict"], _ = verdict.train_and_judge(context, final, data, entries, rival)
     failures = Counter(error for _, error in sorted(loop.errors.items()))
-    return policy, summary | checked | {"trials": loop.total, "failed_trials": dict(failures.most_common())}
+    summary |= {"proxy": proxy} if proxy else {}
+    return policy, summary | {"trials": loop.total, "failed_trials": dict(failures.most_common())}
 
 
 def _evaluate(context: Context, prepared: Prepared, policy: Policy) -> tuple[Policy, Summary]:

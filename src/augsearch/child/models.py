@@ -40,6 +40,10 @@ def expected_input(settings: ChildSettings) -> Expected:
     return Expected(known.input_size[-1] if known.fixed_input_size else None)
 
 
+def default_epochs(images: int) -> int:
+    return max(2, round(20 * (1000 / images) ** 0.5))
+
+
 def normalization(settings: ChildSettings, images: np.ndarray, expected: Expected) -> tuple[list[float], list[float]]:
     """A mean and a deviation for each channel that the net gets. Three on grey images make three channels."""
     channels = images.shape[1]

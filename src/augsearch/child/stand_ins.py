@@ -1,36 +1,55 @@
-"""Cheaper trainings that the search may use in place of the child's."""
+"""Cheaper trainings that the search may use in place of the child's. None suits all data, so a run checks them."""
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from augsearch.child import models
+from augsearch.child.recipe import Recipe
 from augsearch.child.work import Parts, StandIn, Workload
 from augsearch.config import options
 from augsearch.config.schema.child import ChildSettings
 from augsearch.config.schema.fields import from_mapping
-from augsearch.config.schema.search import ProxySettings
 from augsearch.data.dataset import Split
+
+_SMALL_SIDE = 32
+_PASSES = 2  # over the training images, for a linear probe
+
+
+def forms(kind: str, work: Workload) -> list[StandIn]:
+    """The ways in which a kind of stand-in could serve this child, the best first. Some may fail to train."""
+    height, width = work.train.images.shape[2:]
+    epochs = work.child.epochs or 1
+    if kind == "shrunk":
+        halved = [StandIn(kind, height // 2, width // 2, math.ceil(epochs / 2))]
+        return halved * (min(height, width) >= _SMALL_SIDE) + [StandIn(kind, height, width, math.ceil(epochs / 4))]
+    if work.objective.monitor:  # only the child itself logs it
+        return []
+    if kind == "features":
+        return [StandIn(kind, height, width, _PASSES)] if work.child.pretrained else []
+    shrink = min(1, _SMALL_SIDE / math.sqrt(height * width))
+    size = max(4, round(height * shrink)), max(4, round(width * shrink))
+    return [StandIn(kind, *size, models.default_epochs(len(work.train)))]
 
 
 def workload(stand_in: StandIn, work: Workload) -> Workload:
     size = stand_in.height, stand_in.width
     child = dataclasses.replace(work.child, epochs=stand_in.epochs)
     work = dataclasses.replace(work, train=_shrunk(work.train, size), val=_shrunk(work.val, size), child=child)
-    return work if stand_in.net == "child" else _with_net(work, stand_in.net)
+    if stand_in.kind == "features":
+        child = dataclasses.replace(child, patience=None, log_curves=False)
+        return dataclasses.replace(work, child=child, parts=Parts(module=_linear_probe), frozen=True)
+    return _with_small_net(work) if stand_in.kind == "small" else work
 
 
-def candidates(settings: ProxySettings, work: Workload) -> list[StandIn]:
-    """In order of preference."""
-    height, width = work.train.images.shape[2:]
-    epochs = work.child.epochs or 1
-    if settings.net == "convnet":
-        shrink = min(1, 32 / (height * width) ** 0.5)
-        return [StandIn("convnet", round(height * shrink), round(width * shrink), 30)]
-    halved = [StandIn("child", height // 2, width // 2, math.ceil(epochs / 2))] * (min(height, width) >= 32)
-    return [*halved, StandIn("child", height, width, math.ceil(epochs / 4))]
+def _linear_probe(net: nn.Module, recipe: Recipe) -> Any:
+    from augsearch.child.linear_probe import LinearProbe  # in the worker, since Lightning is slow to load
+
+    return LinearProbe(net, recipe)
 
 
 def _shrunk(split: Split, size: tuple[int, int]) -> Split:
@@ -40,10 +59,11 @@ def _shrunk(split: Split, size: tuple[int, int]) -> Split:
     return dataclasses.replace(split, images=np.ascontiguousarray(images.numpy()))
 
 
-def _with_net(work: Workload, name: str) -> Workload:
-    child = from_mapping(ChildSettings, options.option("child", name))
+def _with_small_net(work: Workload) -> Workload:
+    child = from_mapping(ChildSettings, options.option("child", "convnet"))
     mean, std = models.normalization(child, work.train.images, models.Expected())
     child = dataclasses.replace(child, epochs=work.child.epochs, mean=mean, std=std)
-    model = models.find_model(child, None, work.train.images.shape[1:], int(work.train.labels.max()) + 1)
-    trainer = dataclasses.replace(work.trainer, precision="auto", arguments={})
+    classes = 1 + int(max(work.train.labels.max(), work.val.labels.max()))
+    model = models.find_model(child, None, work.train.images.shape[1:], classes)
+    trainer = dataclasses.replace(work.trainer, precision="auto")
     return dataclasses.replace(work, model=model, child=child, parts=Parts(), trainer=trainer)

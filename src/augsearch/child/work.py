@@ -86,6 +86,7 @@ class Workload:
     transforms: dict[str, "ForeignTransform"] = field(default_factory=dict)  # the user's rivals that are no policies
     dict_batches: bool = False  # {"image": ..., "label": ...} as the user's Dataset has it, rather than a pair
     keep_weights: bool = False
+    frozen: bool = False  # the net only runs forwards
     log_folder: Path | None = None  # holds the children's own folders; None sends their files back instead
 
     @property
@@ -103,7 +104,7 @@ class Workload:
         """Otherwise nothing would look at the validation of any epoch but the last."""
         parts = self.parts
         own = self.model.hooks or parts.module or parts.schedule or parts.callbacks or parts.loggers or parts.trainer
-        return bool(own or self.child.patience or self.child.log_curves)
+        return not self.frozen and bool(own or self.child.patience or self.child.log_curves)
 
     @property
     def needs_plain_path(self) -> str | None:
@@ -136,7 +137,7 @@ _FAST_PRECISIONS = ("auto", "32-true", "32", "bf16-mixed", "bf16")
 class StandIn:
     """A cheaper training that the search may use in place of the child's."""
 
-    net: str  # "child", or a built-in net that trains from scratch
+    kind: str  # features, small or shrunk
     height: int
     width: int
     epochs: int

@@ -99,7 +99,7 @@ def _check_effects(settings: Settings) -> None:
         if not search.finalists:
             refuse(["verdict.epochs", "verdict.train_size"], keys, "with search.finalists=0 and verdict.seeds=0.")
     if settings.proxy.when == "never":
-        refuse(["proxy.net", "proxy.least_agreement"], keys, "with proxy=none.")
+        refuse(["proxy.stand_ins", "proxy.least_agreement"], keys, "with proxy=none.")
     if search.monitor:
         refuse(["search.reward"], keys, "beside search.monitor, which takes its place.")
         if not search.mode:

@@ -59,24 +59,27 @@ def plan(planned: Plan) -> str:
         heading += f"; the budget is {in_words(planned.budget)} (search.budget)"
     recipes = f"{len(planned.recipes)} recipes"
     contents = {
-        "check": f"{recipes}, on the stand-in and on the child",
-        "search": "on the stand-in" if planned.stand_in else "",
+        "check": f"{recipes}, on the child and on each stand-in",
         "play-off": f"{planned.finalists} finalists and {recipes}" if planned.trials else "the rivals",
         "verdict": f"{planned.verdict_seeds} seeds",
     }
     rows = [
-        (stage, f"{count} children", in_words(seconds[stage]) if stage in seconds else "", contents[stage])
+        (stage, f"{count} children", in_words(seconds[stage]) if stage in seconds else "", contents.get(stage, ""))
         for stage, count in planned.children.items()
     ]
-    lines = [heading, table(rows)]
-    if (own := planned.stand_in) and estimate and planned.real_trials:
-        net = "the same net" if own.net == "child" else f"{own.net} from scratch"
-        lines.append(
-            f"Stand-in: {net} at {own.height}x{own.width} for {own.epochs} epochs, which takes "
-            f"{estimate.trial:.1f} s where the child takes {estimate.training:.1f} s. If the check finds that they "
-            f"disagree, the search trains {planned.real_trials} real children instead."
-        )
-    return "\n".join(lines)
+    return "\n".join([heading, table(rows), *_choices(planned)])
+
+
+def _choices(planned: Plan) -> list[str]:
+    if not (planned.stand_ins and planned.estimate) or planned.checked:
+        return []
+    seconds, names = planned.estimate.searches, {own.kind: sentence.stand_in(vars(own)) for own in planned.stand_ins}
+    names["child"] = f"the child, which takes {in_words(planned.estimate.training)}, if none agrees"
+    rows = [
+        (f"{planned.stand_in_trials.get(kind, planned.trials)} trials", in_words(seconds[kind]), name)
+        for kind, name in names.items()
+    ]
+    return ["The search trains the stand-in that agrees best with the child:", table(rows)]
 
 
 def closing(policy: Policy, stored: dict[str, Any], folder: Path, settings: Settings) -> str:
@@ -110,8 +113,8 @@ def _confirmation(summary: Summary, folder: Path, settings: Settings) -> list[st
 
 def cautions(summary: Summary) -> list[str]:
     verdict, notes = summary.get("verdict") or {}, []
-    if "stand_in" in summary:
-        notes.append(sentence.stand_in(summary["stand_in"]))
+    if "proxy" in summary:
+        notes.append(sentence.proxy(summary["proxy"]))
     if verdict.get("test_consulted", 1) > 1:
         notes.append(f"This run has consulted its test split {verdict['test_consulted']} times.")
     if verdict.get("failed_children") and "diverged" not in verdict:  # format 1 also scored errors

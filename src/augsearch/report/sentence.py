@@ -72,12 +72,24 @@ def preprocessing(data: Summary) -> str:
     }.get(data.get("resize", ""), f"Any of another size were squeezed to {height}x{width}.")
 
 
-def stand_in(found: Summary) -> str:
-    what = f"{found['net']} at {found['height']}x{found['width']} for {found['epochs']} epochs"
-    agreement = f"Its rank correlation with the real child over {found['recipes']} recipes was {found['agreement']:.2f}"
-    if found["used"]:
-        return f"The search trained a stand-in, {what}. {agreement}. The play-off and verdict trained the real child."
-    return f"A stand-in, {what}, did not agree well enough. {agreement}, so the search trained the real child."
+def stand_in(own: Summary) -> str:
+    size, epochs = f"{own['height']}x{own['width']}", f"{own['epochs']} epoch{'s' * (own['epochs'] > 1)}"
+    return {
+        "features": "a linear head on the net's frozen features",
+        "small": f"a small net from scratch at {size}",
+        "shrunk": f"the same net at {size} for {epochs}",
+    }[own["kind"]]
+
+
+def proxy(checked: Summary) -> str:
+    agreements = "; ".join(f"{own['agreement']:.2f} for {stand_in(own)}" for own in checked["stand_ins"])
+    outcome = "None agreed well enough, so the search trained the real child."
+    for own in checked["stand_ins"]:
+        if own["kind"] == checked["used"]:
+            outcome = f"The search trained {stand_in(own)}, and the play-off and verdict the real child."
+    return (
+        f"Stand-ins' rank correlation with the real child, over {checked['recipes']} recipes: {agreements}. {outcome}"
+    )
 
 
 def _nothing_helps(summary: Summary) -> list[str]:

@@ -23,16 +23,17 @@ _FLIPS: tuple[dict[str, float], ...] = ({}, {"HorizontalFlip": 1.0}, dict.fromke
 _TONES = ("Solarize", "Sharpness", "Equalize", "Color", "AutoContrast", "Posterize", "Contrast", "Gamma", "Brightness")
 _NEAREST = {"interpolation": 1.0}
 _BODIES: tuple[tuple[dict[str, float], tuple[str, ...]], ...] = (
+    ({"Shift": 0.11, "Zoom": 0.11, "Elastic": 0.11, **_NEAREST}, _TONES),  # with RandAugment's changes of tone
+    ({"Shift": 0.22, **_NEAREST}, _TONES),
     ({"Shift": 0.44, **_NEAREST}, ()),  # the stock crop
-    ({"Shift": 0.22, **_NEAREST}, _TONES),  # a smaller one, with RandAugment's changes of tone
     ({"Shift": 0.22, "Rotate": 0.44, "Zoom": 0.33, "Stretch": 0.22, "Shear": 0.33, "Elastic": 0.33}, ()),
-    ({"Shift": 0.11, "Zoom": 0.11, "Elastic": 0.11, **_NEAREST}, _TONES),
 )
 _STRONG_WARPS = dict.fromkeys(_RESAMPLING, 0.55) | {"Shift": 0.33}
+# Gentle ones first, since a fine-tuned net wants those and its search may be short.
 _STARTS = [
+    *((flips | _NEAREST, ()) for flips in _FLIPS),
     *((flips | strengths, functions) for strengths, functions in _BODIES for flips in _FLIPS),
     (_STRONG_WARPS, ()),
-    (_FLIPS[2] | _NEAREST, ()),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Before the search relies on a stand-in: does it rank the recipes as the real child does?
+"""Before the search relies on a stand-in: which one ranks the recipes as the real child does, if any?
 
 The real trainings are those of the play-off's first seed, so they cost nothing extra.
 """
@@ -27,8 +27,8 @@ def rank_correlation(first: list[float], second: list[float]) -> float:
     return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
 
 
-def _rewards(context: Context, stage: Stage, work: Workload, recipes: Mapping[str, Policy]) -> list[float]:
-    retrain = Retrainer(context, stage, work)
+def _rewards(context: Context, stage: Stage, work: Workload, recipes: Mapping[str, Policy], on: str) -> list[float]:
+    retrain = Retrainer(context, stage, work, on)
     context.progress.set_description_str("check")
     found = [records[0]["reward"] for records in retrain(recipes, 1).values()]
     return [-math.inf if reward is None else reward for reward in found]
@@ -37,17 +37,20 @@ def _rewards(context: Context, stage: Stage, work: Workload, recipes: Mapping[st
 def choose_workload(
     context: Context, plan: Plan, work: Workload, final: Workload, recipes: Mapping[str, Policy]
 ) -> tuple[Workload, dict[str, Any]]:
-    """What the search trains, and the summary's part about it. Without the stand-in there may be fewer trials."""
-    assert plan.stand_in is not None
-    cheap = stand_ins.workload(plan.stand_in, work)
-    rewards = _rewards(context, Stage.CHECK, cheap, recipes), _rewards(context, Stage.PLAYOFF, final, recipes)
-    agreement = round(rank_correlation(*rewards), 3)
-    used = agreement >= context.settings.proxy.least_agreement
-    if not used and plan.real_trials:
-        context.progress.total -= plan.trials - plan.real_trials
-        plan = dataclasses.replace(plan, trials=plan.real_trials, real_trials=0)
-        record.update(context.folder, trials=plan.trials, plan=plan.to_dict())
-        context.settings = plan.applied(context.settings)
-    found = {"net": work.model.name if plan.stand_in.net == "child" else plan.stand_in.net}
-    found = vars(plan.stand_in) | found | {"recipes": len(recipes), "agreement": agreement, "used": used}
-    return cheap if used else work, {"stand_in": found}
+    """What the search trains, and the summary's `proxy`. The number of trials follows from that."""
+    real, agreement = _rewards(context, Stage.PLAYOFF, final, recipes, ""), {}
+    for own in plan.stand_ins:
+        rewards = _rewards(context, Stage.CHECK, stand_ins.workload(own, work), recipes, own.kind)
+        agreement[own.kind] = round(rank_correlation(rewards, real), 3)
+    best = max(plan.stand_ins, key=lambda own: agreement[own.kind])
+    used = best.kind if agreement[best.kind] >= context.settings.proxy.least_agreement else None
+
+    trials = plan.stand_in_trials.get(used or "", plan.trials)
+    context.progress.total -= plan.most_trials - trials
+    plan = dataclasses.replace(plan, trials=trials, stand_in_trials={}, checked=True)
+    record.update(context.folder, trials=trials, plan=plan.to_dict())
+    context.settings = plan.applied(context.settings)
+
+    checked = [vars(own) | {"agreement": agreement[own.kind]} for own in plan.stand_ins]
+    summary = {"used": used, "recipes": len(recipes), "stand_ins": checked}
+    return stand_ins.workload(best, work) if used else work, summary

@@ -63,7 +63,7 @@ class Context:
     executor: Executor
     progress: ProgressBar
     seconds: Counter[str] = field(default_factory=Counter)
-    counted: set[tuple[Stage, str, int]] = field(default_factory=set)  # retrainings that the bar has had
+    counted: set[tuple[str, str, int]] = field(default_factory=set)  # retrainings that the bar has had
     _folders: dict[int, str] = field(default_factory=dict)
 
     def seed(self, stage: Stage, index: int) -> int:

@@ -17,7 +17,6 @@ from augsearch.policy.policy import Policy, Step
 _NOT_THE_USERS = str(Path(__file__).parents[1]), sys.base_prefix + "/lib"
 _FEW = 2  # steps
 _LONG_ENOUGH = 0.4  # seconds, to time a step by
-_SCORING = 0.3  # the cost of a batch that is only scored, in training steps
 # About as dear to apply as a searched one.
 _TYPICAL = Policy(
     ((Step("Sharpness", 0.5, 0.2),), (Step("Equalize", 0.5),)),
@@ -37,6 +36,11 @@ class CannotTrain(InputError):
         super().__init__(f"A child cannot train. {result.error}{place}")
 
 
+def _scoring(work: Workload) -> float:
+    """The cost of a batch that is only scored, in training steps."""
+    return 1 if work.frozen else 0.3
+
+
 @dataclass(frozen=True)
 class Cost:
     """Of one child, while every worker is busy."""
@@ -49,7 +53,7 @@ class Cost:
     def seconds(self, work: Workload) -> float:
         validations = (work.child.epochs or 1) + 1 if work.validates_each_epoch else 1
         scored = (validations * len(work.val) + len(work.test or ())) / (work.child.batch_size or 1)
-        return self.setup + self.step * (work.steps + _SCORING * scored)
+        return self.setup + self.step * (work.steps + _scoring(work) * scored)
 
 
 def _train(executor: Executor, steps: int) -> list[Result]:
@@ -82,4 +86,4 @@ def measure(work: Workload, executor: Executor) -> Cost:
     # Noise can make the longer training seem the quicker.
     step = max((seconds - shortest) / max(steps - fewest, 1), seconds / steps / 4)
     memory, device_memory = map(max, zip(*(result.memory for result in results), strict=True))
-    return Cost(max(seconds - step * (steps + _SCORING), 0), step, memory, device_memory)
+    return Cost(max(seconds - step * (steps + _scoring(work)), 0), step, memory, device_memory)

@@ -14,28 +14,34 @@ class Estimate:
     stages: dict[str, float]  # seconds
     seconds: float  # with loading and the report
     training: float  # seconds for one real child
-    trial: float  # and for one trial of the search
+    searches: dict[str, float]  # seconds for the search, on each stand-in and on the "child"
     gigabytes: float
     device_gigabytes: float
 
 
 @dataclass(frozen=True)
 class Plan:
-    trials: int
+    trials: int  # on the child; once stand-ins have been checked, on whichever won
     finalists: int
     playoff_seeds: int
     verdict_seeds: int
     recipes: list[str]  # in the play-off
     shown: list[str]  # the recipes that the verdict trains besides the best one
-    stand_in: StandIn | None = None
-    real_trials: int = 0  # in place of `trials`, if the stand-in disagrees with the child
+    stand_ins: list[StandIn] = field(default_factory=list)
+    stand_in_trials: dict[str, int] = field(default_factory=dict)  # by kind, until they have been checked
+    checked: bool = False
     budget: float | None = None  # seconds
     children: dict[str, int] = field(default_factory=dict)  # in each stage, at most
     estimate: Estimate | None = None
 
+    @property
+    def most_trials(self) -> int:
+        return max([self.trials, *self.stand_in_trials.values()])
+
     def applied(self, settings: Settings) -> Settings:
-        sizes = {"trials": self.trials, "finalists": self.finalists, "playoff_seeds": self.playoff_seeds}
-        search = dataclasses.replace(settings.search, **sizes)  # type: ignore[arg-type]
+        search = dataclasses.replace(
+            settings.search, trials=self.trials, finalists=self.finalists, playoff_seeds=self.playoff_seeds
+        )
         verdict = dataclasses.replace(settings.verdict, seeds=self.verdict_seeds)
         return dataclasses.replace(settings, search=search, verdict=verdict)
 
@@ -44,6 +50,6 @@ class Plan:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Plan":
-        stand_in = stored["stand_in"] and StandIn(**stored["stand_in"])
+        stand_ins = [StandIn(**own) for own in stored["stand_ins"]]
         estimate = stored["estimate"] and Estimate(**stored["estimate"])
-        return cls(**stored | {"stand_in": stand_in, "estimate": estimate})
+        return cls(**stored | {"stand_ins": stand_ins, "estimate": estimate})

@@ -22,6 +22,7 @@ from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
 _PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
+_MILDER = 0.5  # of the best trial's magnitudes, since a stand-in may want more than the real child
 _LONGER = 1.25  # a final training that is this much longer than the search's may want stronger policies
 
 
@@ -43,7 +44,9 @@ class Standing:
         return cls(name, len(records), mean("reward"), mean("val_accuracy"), score)
 
 
-def finalists(space: Space, ranked: Mapping[int, np.ndarray], count: int, longer: float) -> dict[str, Policy]:
+def finalists(
+    space: Space, ranked: Mapping[int, np.ndarray], count: int, longer: float, milder: bool = False
+) -> dict[str, Policy]:
     """The best distinct trials and their join. `longer` is the final training's length over the search's."""
     ids: dict[Policy, int] = {}
     for id, choices in ranked.items():
@@ -52,13 +55,14 @@ def finalists(space: Space, ranked: Mapping[int, np.ndarray], count: int, longer
     entries = {f"trial {id}": policy for policy, id in ids.items()}
     if len(ids) > 1 and sum(len(p.sub_policies) * p.depth for p in ids) <= MAX_STEPS:
         entries["joined"] = Policy.join(list(ids))
-    if longer > _LONGER:
-        # Short children favour weak policies.
-        for id, power in zip(list(ids.values())[:2] * 2, (0.25, 0.25, 0.5, 0.5), strict=False):
-            factor = round(min(longer, 9) ** power, 1)
-            stronger = space.policy(space.stronger(ranked[id], factor))
-            if stronger not in entries.values():
-                entries[f"trial {id} x{factor}"] = stronger
+    best = list(ids.values())
+    scaled = [(id, _MILDER) for id in best[:1] if milder]
+    if longer > _LONGER:  # short children favour weak policies
+        scaled += [(id, round(min(longer, 9) ** power, 1)) for power in (0.25, 0.5) for id in best[:2]]
+    for id, factor in scaled:
+        policy = space.policy(space.stronger(ranked[id], factor))
+        if policy not in entries.values():
+            entries[f"trial {id} x{factor}"] = policy
     return entries
 
 
@@ -67,12 +71,12 @@ def heats(seeds: int) -> list[tuple[int, Sequence[float]]]:
     return [(math.ceil(seeds * (heat + 1) / len(_PLACES)), places) for heat, places in enumerate(_PLACES)]
 
 
-def most_searched(settings: Settings, count: int) -> int:
+def most_searched(settings: Settings, count: int, milder: bool) -> int:
     """How many policies `count` finalists can bring to the play-off."""
     if settings.search.winner == "joined":
         return min(count, 1)
     stronger = 2 * min(count, 2) if (settings.verdict.epochs or 0) > _LONGER * (settings.child.epochs or 1) else 0
-    return count + (count > 1) + stronger
+    return count + (count > 1) + stronger + min(count, milder)
 
 
 def children(fields: Sequence[int], seeds: int) -> list[int]:
@@ -123,6 +127,7 @@ def choose(
     ranked: Mapping[int, np.ndarray],
     recipes: Mapping[str, Policy],
     rivals: Mapping[str, Rival],
+    milder: bool = False,
 ) -> tuple[Policy, dict[str, Any]]:
     """The run's policy, and its part of the summary. `work` is the final training, and `rivals` are the user's."""
     settings, search = context.settings, context.settings.search
@@ -131,7 +136,7 @@ def choose(
     else:
         longer = (work.child.epochs or 1) / (settings.child.epochs or 1)
         searched, competing = (
-            finalists(space, ranked, search.finalists, longer),
+            finalists(space, ranked, search.finalists, longer, milder),
             bool(search.finalists and search.recipes),
         )
     # A recipe that breaks the user's rules cannot win, but may still be the verdict's rival.

@@ -72,7 +72,7 @@ def _controller(settings: Settings, data: Data) -> Controller:
 
 
 def _sized(child: ChildSettings, opened: Opened, data: Data) -> ChildSettings:
-    epochs = child.epochs or max(2, round(20 * (1000 / len(data.train)) ** 0.5))
+    epochs = child.epochs or models.default_epochs(len(data.train))
     batch_size = child.batch_size or (opened.datamodule.batch_size if opened.datamodule else _DEFAULT_BATCH_SIZE)
     return dataclasses.replace(child, epochs=epochs, batch_size=max(batch_size, 2))
 

@@ -26,14 +26,15 @@ def _file_name(name: str, key: str) -> str:
 
 
 class Retrainer:
-    def __init__(self, context: Context, stage: Stage, work: Workload) -> None:
+    def __init__(self, context: Context, stage: Stage, work: Workload, stand_in: str = "") -> None:
         self._context, self._stage = context, stage
+        self._name = f"{stage.name.lower()} {stand_in}".strip().replace(" ", "-")
         self._records = {record["key"]: record for record in context.folder.retrains}
         context.progress.set_description_str(_NAMES[stage])
         context.executor.load(work)
 
     def __call__(self, policies: Mapping[str, Rival], seeds: int) -> dict[str, list[Record]]:
-        context, stage = self._context, self._stage.name.lower()
+        context, stage = self._context, self._name
         keys: dict[str, list[str]] = {name: [] for name in policies}
         missing: dict[str, Record] = {}
         trials = []
@@ -46,9 +47,9 @@ class Retrainer:
                 if key not in self._records and key not in missing:
                     trials.append(Trial(len(missing), seed, policy, f"{stage}/{_file_name(name, key)}", transform))
                     missing[key] = {"key": key, "stage": stage, "name": name, "seed": seed}
-                elif (self._stage, name, index) not in context.counted:
+                elif (stage, name, index) not in context.counted:
                     context.progress.skip(1)
-                context.counted.add((self._stage, name, index))
+                context.counted.add((stage, name, index))
         context.submit(trials)
         waiting = dict(enumerate(missing.values()))
         while waiting:

@@ -26,7 +26,7 @@ def within(low: float, high: float = math.inf, *, above: bool = False, default: 
 
 
 def one_of(*options: Any, default: Any = REQUIRED) -> Any:
-    """A value from a fixed list. A mapping passes where the type admits it."""
+    """A value from a fixed list, or a list of them. A mapping passes where the type admits it."""
     return dataclasses.field(default=default, metadata={"options": options})
 
 
@@ -60,8 +60,9 @@ def _converted(value: Any, hint: Any, key: str) -> Any:
 def _check_limits(value: Any, limits: Mapping[str, Any], key: str) -> None:
     if value is None or isinstance(value, dict):
         return
-    if "options" in limits and value not in limits["options"]:
-        raise unknown(key, value, limits["options"])
+    for item in value if isinstance(value, list) else [value]:
+        if "options" in limits and item not in limits["options"]:
+            raise unknown(key, item, limits["options"])
     if "range" in limits:
         low, high, above = limits["range"]
         if not (math.isfinite(value) and low <= value <= high) or (above and value == low):

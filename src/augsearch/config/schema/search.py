@@ -55,7 +55,7 @@ class BuiltInControllerArguments:
 @dataclass(frozen=True, kw_only=True)
 class ProxySettings:
     when: str = one_of("dear", "always", "never")
-    net: str = one_of("child", "convnet")
+    stand_ins: list[str] = one_of("features", "small", "shrunk")
     least_agreement: float = within(-1, 1)
 
 

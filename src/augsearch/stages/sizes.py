@@ -1,0 +1,94 @@
+"""The plans that a run can choose from, and the children in each."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from augsearch.child.work import StandIn
+from augsearch.policy.recipes import FIXED_RECIPES
+from augsearch.stages import playoff, verdict
+from augsearch.stages.plan import Plan
+from augsearch.stages.prepare import Prepared
+
+
+class _Limits(NamedTuple):
+    recipes: int
+    finalists: int
+    playoff_seeds: int
+    verdict_seeds: int
+
+
+_SMALLER = (_Limits(99, 5, 3, 5), _Limits(10, 3, 3, 4), _Limits(8, 3, 2, 3), _Limits(6, 2, 1, 3), _Limits(3, 1, 1, 2))
+_FEWEST_CHECKED = 6  # recipes, for a rank correlation to mean anything
+# The first few span gentle and strong, which is what the check and the choice of a rival need.
+_RECIPES_BY_NEED = (
+    *("none", "flip_crop", "randaugment_light", "dihedral_crop", "resized_crop_flip_light", "randaugment"),
+    *("torchvision_reference", "crop", "flip_crop_randaugment", "trivialaugment"),
+)
+
+
+def as_asked(prepared: Prepared) -> Plan:
+    settings, search = prepared.settings, prepared.settings.search
+    seeds = settings.verdict.seeds
+    if settings.policy:
+        return Plan(0, 0, search.playoff_seeds, seeds, [], [])
+    recipes = list(FIXED_RECIPES) if seeds or (search.finalists and search.recipes) else []
+    return Plan(search.trials, search.finalists, search.playoff_seeds, seeds, recipes, list(verdict.ALWAYS_SHOWN))
+
+
+def _limited(asked: Plan, limits: _Limits, chosen: set[str]) -> Plan:
+    def size(key: str, now: int, most: int) -> int:
+        return now if key in chosen else min(now, most)
+
+    needed = _RECIPES_BY_NEED[: limits.recipes] if limits.recipes < len(asked.recipes) else asked.recipes
+    return dataclasses.replace(
+        asked,
+        finalists=size("search.finalists", asked.finalists, limits.finalists),
+        playoff_seeds=size("search.playoff_seeds", asked.playoff_seeds, limits.playoff_seeds),
+        verdict_seeds=size("verdict.seeds", asked.verdict_seeds, limits.verdict_seeds),
+        recipes=[name for name in asked.recipes if name in needed],
+        shown=asked.shown[:1],
+    )
+
+
+def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
+    """From the largest to the least. The sizes that the user set stay."""
+    asked = as_asked(prepared)
+    for plan in (asked, *(_limited(asked, limits, prepared.chosen) for limits in _SMALLER)):
+        is_checkable = len(plan.recipes) >= _FEWEST_CHECKED
+        if stand_ins and not is_checkable and (not plan.recipes or prepared.settings.proxy.when == "always"):
+            yield dataclasses.replace(plan, stand_ins=stand_ins, recipes=list(_RECIPES_BY_NEED[:_FEWEST_CHECKED]))
+        else:
+            yield dataclasses.replace(plan, stand_ins=stand_ins if is_checkable else [])
+
+
+def rounds(trials: int, prepared: Prepared) -> list[int]:
+    settings = prepared.settings
+    size = settings.controller.m * (1 + settings.search.overlap)
+    return [size] * (trials // size) + [trials % size]
+
+
+def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
+    """For each stage, the numbers of children that it trains before it waits for them all."""
+    settings, rivals, seeds = prepared.settings, len(prepared.rivals), plan.verdict_seeds
+    if settings.policy:
+        heats = playoff.children([0, rivals * (rivals > 1)], plan.playoff_seeds)
+        return {"play-off": heats, "verdict": [(1 + rivals) * seeds]}
+    searched = playoff.most_searched(settings, plan.finalists, bool(plan.stand_ins))
+    competing = len(plan.recipes) if plan.finalists and settings.search.recipes else 0
+    others = (len(plan.recipes) - competing + rivals) * bool(seeds)
+    heats = playoff.children([searched, competing, others], plan.playoff_seeds)
+    checked = len(plan.recipes) if plan.stand_ins else 0
+    heats[0] -= checked * bool(competing or seeds)  # the check has trained them on the first seed
+    judged = 1 + len(plan.shown) + 1 + rivals
+    return {
+        "check": [checked] * (1 + len(plan.stand_ins)),
+        "search": rounds(plan.most_trials, prepared),
+        "play-off": heats,
+        "verdict": [judged * seeds],
+    }
+
+
+def counted(plan: Plan, prepared: Prepared) -> Plan:
+    children = {stage: sum(counts) for stage, counts in groups(plan, prepared).items()}
+    return dataclasses.replace(plan, children={stage: count for stage, count in children.items() if count})
