@@ -13,7 +13,7 @@ from augsearch import Policy, Step
 from augsearch.augment.backends.numba import apply as cpu
 from augsearch.augment.backends.torch import apply as device
 from augsearch.augment.backends.triton import apply as cuda
-from augsearch.augment.plan import DRAW, KIND, Program
+from augsearch.augment.plan import DRAW, KIND, WINDOW, Program
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 
 SHAPES = [(1, 28, 28), (3, 32, 32), (3, 24, 40), (1, 37, 21), (3, 64, 64)]
@@ -118,6 +118,20 @@ def test_back_ends_agree_on_each_step_of_any_plan(back_end, policy, shape):
         rows = plan[:, slot : slot + 1].copy()
         other, images = run(back_end, images, rows), run("numba", images, rows)
         assert ((other.int() - images.int()).abs() > 1).float().mean() <= 0.02
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
+@pytest.mark.parametrize("fill", [9, "reflect"])
+def test_windows_get_from_their_own_kernel_what_the_general_one_gives(interpolation, fill):
+    steps = [Step("ResizedCrop", 0.5, 0.9), Step("ScaleJitter", 1, 2), Step("QuarterTurn", 0.5), Step("Shift", 1, 0.1)]
+    program = Program(Policy(always=steps, interpolation=interpolation, fill=fill, merge_warps=True))
+    for shape in [*SHAPES, (6, 9, 70), (2, 1, 1)]:
+        images, plan = noisy((16, *shape)), program.draw(16, *shape[1:], seed=0)
+        general = plan.copy()
+        general[:, :, WINDOW] = 0
+        gaps = (run("numba", images, plan).int() - run("numba", images, general)).abs()
+        assert gaps.max() <= (interpolation == "bilinear")
+        assert gaps.float().mean() < 0.01
 
 
 def test_merged_warps_resample_once_and_land_where_separate_ones_do():

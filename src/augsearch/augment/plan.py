@@ -18,12 +18,12 @@ from augsearch.policy.primitives import DEVIATION, MEAN_LEVEL, Kind, Warp
 # Columns of every row. DRAW is a random place in NORMALS.
 KIND, AMOUNT, DRAW, FILL = range(4)
 # A warp reads output pixel (x, y), counted from the centre, at (XX x + XY y + X0, YX x + YY y + Y0).
-# Its AMOUNT is the elastic displacement.
-XX, XY, X0, YX, YY, Y0, BILINEAR = range(4, 11)
+# Its AMOUNT is the elastic displacement, and WINDOW says whether it includes a resized crop or scale jitter.
+XX, XY, X0, YX, YY, Y0, BILINEAR, WINDOW = range(4, 12)
 TOP, LEFT, BOTTOM, RIGHT = range(4, 8)  # of an erased box. A noisy one's AMOUNT is the sigma of its noise
 KEPT_ROWS, KEPT_COLUMNS = range(4, 6)  # at a low resolution
 FUNCTION = 4  # of a custom step: an index into Program.functions
-COLUMNS = 11
+COLUMNS = 12
 REFLECT = -1  # as FILL
 
 # Noise and elastic fields are read from here, so that a plan need not hold a number for each pixel.
@@ -131,6 +131,7 @@ def _add_warp(row: np.ndarray, warp: np.ndarray, height: int, width: int, state:
             top, left, tall, wide = rescaled_box(warp[_RESCALE], height, width, _box_draws(state))
         xx, x0 = wide / width, left + (wide - width) / 2
         yy, y0 = tall / height, top + (tall - height) / 2
+        row[WINDOW] = 1
         inside = tall <= height and wide <= width
     for at in (XX, YX):
         a, b = row[at], row[at + 1]

@@ -3,8 +3,21 @@
 import numpy as np
 from numpy import float32 as f32
 
-from augsearch.augment.backends.numba import filters, tones, warps
-from augsearch.augment.plan import AMOUNT, BOTTOM, DRAW, FILL, KEPT_COLUMNS, KEPT_ROWS, KIND, LEFT, NORMALS, RIGHT, TOP
+from augsearch.augment.backends.numba import filters, tones, upright, warps
+from augsearch.augment.plan import (
+    AMOUNT,
+    BOTTOM,
+    DRAW,
+    FILL,
+    KEPT_COLUMNS,
+    KEPT_ROWS,
+    KIND,
+    LEFT,
+    NORMALS,
+    RIGHT,
+    TOP,
+    WINDOW,
+)
 from augsearch.jit import kernel, part
 from augsearch.policy.primitives import Kind
 
@@ -91,4 +104,8 @@ def _apply(images: np.ndarray, source: np.ndarray, plan: np.ndarray, normals: np
             else:
                 if not prepared:
                     work, prepared = warps.workspace(height, width), True
-                warps.resample(image, row, normals, work)
+                # Other upright warps would suit it too, but its rounding would change the results of stored runs.
+                if row[WINDOW] and warps.is_upright(row):
+                    upright.resample(image, row, work)
+                else:
+                    warps.resample(image, row, normals, work)

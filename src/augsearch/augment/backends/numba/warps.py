@@ -23,7 +23,7 @@ def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @exact_part
-def _affine(out: np.ndarray, xs: np.ndarray, ys: np.ndarray, top: f32, matrix: np.ndarray, side: int) -> None:
+def affine(out: np.ndarray, xs: np.ndarray, ys: np.ndarray, top: f32, matrix: np.ndarray, side: int) -> None:
     """One source coordinate of every pixel. Some shears put whole rows midway between two pixels, so this
     rounds in the same steps as torchvision's grid, and those ties fall the same way."""
     half = f32(side) / f32(2)
@@ -72,7 +72,7 @@ def workspace(height: int, width: int) -> tuple[np.ndarray, ...]:
 
 
 @part
-def _confine(coordinates: np.ndarray, side: int, reflect: bool) -> None:
+def confine(coordinates: np.ndarray, side: int, reflect: bool) -> None:
     size = f32(side)
     if reflect:
         for i in range(len(coordinates)):
@@ -85,11 +85,17 @@ def _confine(coordinates: np.ndarray, side: int, reflect: bool) -> None:
 
 
 @part
+def is_upright(row: np.ndarray) -> bool:
+    """Whether the warp neither turns, slants nor bends."""
+    return row[XY] == 0 and row[YX] == 0 and row[AMOUNT] == 0
+
+
+@part
 def moves_rows(row: np.ndarray) -> bool:
     """Whether the warp only flips and shifts by whole pixels, with nothing to reflect."""
-    upright = abs(row[XX]) == 1 and abs(row[YY]) == 1 and row[XY] == 0 and row[YX] == 0 and row[AMOUNT] == 0
+    unscaled = abs(row[XX]) == 1 and abs(row[YY]) == 1
     whole = row[X0] == np.rint(row[X0]) and row[Y0] == np.rint(row[Y0])
-    return upright and whole and (row[FILL] != REFLECT or (row[X0] == 0 and row[Y0] == 0))
+    return is_upright(row) and unscaled and whole and (row[FILL] != REFLECT or (row[X0] == 0 and row[Y0] == 0))
 
 
 @part
@@ -118,7 +124,7 @@ def move_rows(plane: np.ndarray, row: np.ndarray, spare: np.ndarray) -> None:
 
 
 @part
-def _frame(planes: np.ndarray, fill: int, framed: np.ndarray) -> None:
+def frame(planes: np.ndarray, fill: int, framed: np.ndarray) -> None:
     """Up to four channels in one word, since scattered reads are what a warp costs."""
     channels, height, width = planes.shape
     pitch, word = width + FRAME, np.uint32(fill * 0x01010101)
@@ -174,17 +180,17 @@ def resample(image: np.ndarray, row: np.ndarray, normals: np.ndarray, work: Any)
     band = grid.shape[1] // width
     for first in range(0, channels, 4):
         planes = image[first : first + 4]
-        _frame(planes, int(max(row[FILL], 0)), work[4])
+        frame(planes, int(max(row[FILL], 0)), work[4])
         for top in range(0, height, band):
             count = min(band, height - top) * width
             xs, ys = grid[2, :count], grid[3, :count]
-            _affine(xs, grid[0], grid[1], f32(top), row[XX:], width)
-            _affine(ys, grid[0], grid[1], f32(top), row[YX:], height)
+            affine(xs, grid[0], grid[1], f32(top), row[XX:], width)
+            affine(ys, grid[0], grid[1], f32(top), row[YX:], height)
             if row[AMOUNT] > 0:
                 # Halved, since the mean square of a product of two cosines is 1/4, and there are 16.
                 amount, weights = row[AMOUNT] / f32(2), normals[int(row[DRAW]) :]
                 _bend(xs, weights, amount, across, down, top)
                 _bend(ys, weights[WAVES * WAVES :], amount, across, down, top)
-            _confine(xs, width, row[FILL] == REFLECT)
-            _confine(ys, height, row[FILL] == REFLECT)
+            confine(xs, width, row[FILL] == REFLECT)
+            confine(ys, height, row[FILL] == REFLECT)
             _read(planes, top * width, xs, ys, row[BILINEAR] > 0, work)
