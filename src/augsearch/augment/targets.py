@@ -44,27 +44,30 @@ def _move_labels(mask: Tensor, plan: np.ndarray, size: tuple[int, int], fill: fl
     if not mask.is_floating_point() and torch.tensor(fill, dtype=torch.float64).to(mask.dtype).item() != fill:
         raise InputError(f"A mask of {mask.dtype} cannot hold mask_fill={fill}. Change one of them.")
     batch = mask.to(WORKING_TYPES.get(mask.dtype, mask.dtype)).reshape(count, -1, *size)
-    lowest = _byte_offset(batch, fill)
-    if lowest is None:
+    moved = _move_as_bytes(batch, plan, int(fill)) if not batch.is_floating_point() else None
+    if moved is None:
         moved = copy_pixels(batch, only_warps(plan), batch.new_full((), fill))
-    else:
-        labels = batch - lowest if lowest else batch
-        moved = labels.to(torch.uint8, memory_format=torch.contiguous_format, copy=True)
-        move_masks(moved, plan, int(fill) - lowest)
-        if lowest:
-            moved = moved.to(batch.dtype).add_(lowest)
     return moved.to(mask.dtype).reshape(shape)
 
 
-def _byte_offset(labels: Tensor, fill: float) -> int | None:
-    """What to subtract so that the labels and the fill fit in uint8, which moves fastest. None if nothing does."""
+def _move_as_bytes(labels: Tensor, plan: np.ndarray, fill: int) -> Tensor | None:
+    """The quick way, for whole numbers that span no more than uint8 does. None for others."""
     if labels.dtype in (torch.uint8, torch.bool):
-        return 0
-    if labels.is_floating_point() or not labels.is_cpu:  # to look at the values would wait for the device
+        moved = labels.to(torch.uint8, memory_format=torch.contiguous_format, copy=True)
+        move_masks(moved, plan, fill)
+        return moved
+    if not labels.is_cpu:  # to look at the values would wait for the device
         return None
-    low, high = map(int, torch.aminmax(labels))
-    lowest, highest = min(low, int(fill), 0), max(high, int(fill))
-    return lowest if highest - lowest <= 255 else None
+    values = labels.numpy()  # NumPy converts large arrays sooner than torch
+    lowest, highest = min(int(values.min()), fill, 0), max(int(values.max()), fill)
+    if highest - lowest > 255:
+        return None
+    small = (values - lowest if lowest else values).astype(np.uint8, order="C")
+    move_masks(torch.from_numpy(small), plan, fill - lowest)
+    result = small.astype(values.dtype)
+    if lowest:
+        result += lowest
+    return torch.from_numpy(result)
 
 
 def move_coordinates(item: tv_tensors.TVTensor, plan: np.ndarray, size: tuple[int, int]) -> Tensor:

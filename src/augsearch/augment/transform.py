@@ -83,4 +83,5 @@ class PolicyTransform(torch.nn.Module):
         super().__setstate__(cloudpickle.loads(state))
 
     def extra_repr(self) -> str:
-        return f"{len(self.policy.always)} always-on steps, {len(self.policy.sub_policies)} sub-policies"
+        always_on = len(self.policy.always) + len(self.policy.after)
+        return f"{always_on} always-on steps, {len(self.policy.sub_policies)} sub-policies"
