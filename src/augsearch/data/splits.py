@@ -102,7 +102,7 @@ class Splitter:
         # A default is a round figure, so whole units are taken.
         units, classes = self._units[ordered], len(np.unique(self._strata[ordered]))
         taken = np.setdiff1d(units[:default], units[default:]) if round_down else units[:default]
-        return ordered[np.isin(units, np.union1d(taken, units[:classes]))]
+        return ordered[np.isin(units, np.union1d(taken, units[: max(classes, 2)]))]
 
     def _with_companions(self, indices: np.ndarray, pool: np.ndarray) -> np.ndarray:
         return pool[np.isin(self._units[pool], self._units[indices])]

@@ -40,7 +40,7 @@ def _colour(ignored: Ignored) -> int | None:
 
 def _palettes_differ(masks: Sequence[Contents]) -> bool:
     """Tools that compress PNGs number each file's colours anew."""
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     for mask in masks:
         if mask.palette is not None:
             pairs.update(zip(mask.values.tolist(), mask.palette.tolist(), strict=True))
@@ -71,7 +71,7 @@ def _is_blurred(masks: Sequence[Contents], meanings: list[np.ndarray]) -> bool:
     solid = _solid(masks, meanings)
     shades = np.setdiff1d(np.concatenate(meanings), solid)
     # Small indices that only mark thin things are classes.
-    return len(solid) > 0 and np.sum(shades >= _SMALL_INDEX) >= 3 and len(shades) >= len(solid)
+    return len(solid) > 0 and len(shades[shades >= _SMALL_INDEX]) >= 3 and len(shades) >= len(solid)
 
 
 def _black_or_white(masks: Sequence[Contents], meanings: list[np.ndarray]) -> tuple[list[np.ndarray], str]:

@@ -10,6 +10,7 @@ from PIL import Image
 from augsearch.data.items import ItemForm
 from augsearch.data.source import some
 from augsearch.data.targets.choose import is_plane
+from augsearch.data.targets.classes import is_one_hot
 from augsearch.errors import InputError
 
 _IMAGE_KEYS = ("image", "img", "pixel_values", "images", "x")
@@ -28,6 +29,11 @@ def _shape(target: Any) -> tuple[int, ...] | None:
     except ValueError:  # ragged
         return None
     return None if array.dtype == object else array.shape
+
+
+def _is_one_class(target: Any) -> bool:
+    shape = _shape(target)
+    return shape in ((), (1,)) or (shape is not None and is_one_hot(as_numpy(target)[None]))
 
 
 def _image_key(item: Mapping[str, Any]) -> str:
@@ -52,14 +58,13 @@ def _whole(item: Any) -> ItemForm:
 def _task_of(items: list[Any], form: ItemForm) -> str:
     """`auto` where the targets are labels or numbers, since it takes all of them to tell."""
     targets = [form.parts(item)[1] for item in items]
-    shapes = {_shape(target) for target in targets}
-    if shapes == {()} and form.target_key in (None, "label"):  # whatever else the items hold
+    if form.target_key in (None, "label") and all(map(_is_one_class, targets)):  # whatever else the items hold
         return "auto"
     from augsearch.data.targets.other import holds_points  # late, since torchvision is slow to load
 
     if any(map(holds_points, items)) or any(isinstance(target, Mapping) for target in targets):
         return "other"
-    if all(shape and is_plane(shape) for shape in shapes) or isinstance(targets[0], Image.Image):
+    if all(shape and is_plane(shape) for shape in map(_shape, targets)) or isinstance(targets[0], Image.Image):
         return "segmentation"
     return "auto"
 

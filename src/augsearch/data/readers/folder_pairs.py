@@ -42,7 +42,7 @@ def _named(routes: list[Route], pattern: str) -> list[Route]:
     wanted = f"*/{pattern.removeprefix('./').strip('/')}/*"
     if found := [route for route in routes if fnmatchcase(f"/{'/'.join(route)}/", wanted)]:
         return found
-    raise InputError(f"no folder or image file fits data.masks={pattern}.")
+    raise InputError(f"nothing in it fits data.masks={pattern}, which names a folder or files inside data.path.")
 
 
 def _pairs(root: Path, files: Images, settings: DataSettings) -> dict[Route, Route]:

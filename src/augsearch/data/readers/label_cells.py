@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from contextlib import suppress
 
 from augsearch.data.missing import is_missing
@@ -24,6 +25,7 @@ def _mostly(cells: list[str], fitting: set[str]) -> bool:
 def _meanings(cells: set[str]) -> dict[str, bool]:
     """Where no cell says no, a blank or a -1 does."""
     found = {cell: _MARKS[cell.casefold()] for cell in cells if cell.casefold() in _MARKS}
+    found |= {cell: cell[0] == "1" for cell in cells if re.fullmatch(r"[01]\.0+[eE]\+0+", cell)}  # NumPy's savetxt
     if all(found.values()):
         found["-1" if "-1" in cells else ""] = False
     return found
@@ -49,6 +51,11 @@ def is_number(cell: str) -> bool:
 
 def holds_numbers(cells: list[str]) -> bool:
     return _mostly(cells, set(filter(is_number, cells)))
+
+
+def looks_numeric(cells: list[str]) -> bool:
+    """Also with marks between thousands, which `numbers` then reports by their line."""
+    return holds_numbers([re.sub(r"[.,'\s](?=\d{3})", "", cell) for cell in cells])
 
 
 def _require_clear_decimals(name: str, cells: list[str], locate: Locate) -> None:
@@ -92,7 +99,8 @@ def lists(cells: list[str]) -> list[list[str] | None]:
     """An empty cell has no label. Spaces part labels only where nothing else does, since names may have them."""
     by_spaces = not any(map(_SEPARATOR.search, cells))
     pieces = [None if cell and is_missing(cell) else _pieces(cell, by_spaces) for cell in cells]
-    every = sorted({piece for own in pieces for piece in own or ()})
+    counts = Counter(piece for own in pieces for piece in own or ())
+    every = sorted(counts, key=lambda piece: (-counts[piece], piece))  # the commonest spelling wins
     spelling = dict(zip(every, canonical(every), strict=True))
     return [own and [spelling[piece] for piece in own] for own in pieces]
 

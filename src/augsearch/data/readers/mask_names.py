@@ -66,7 +66,7 @@ def _keys(routes: list[Route], naming: _Naming) -> list[str]:
     by_part = defaultdict(list)
     for route in routes:
         by_part[place(route[:-1])[0]].append(route)
-    keys = {}
+    keys: dict[Route, str] = {}
     for own in by_part.values():
         stems = [unicodedata.normalize("NFC", route[-1].rpartition(".")[0]).casefold() for route in own]
         keys.update(zip(own, naming(stems), strict=True))

@@ -96,7 +96,8 @@ def _read(path: Path, settings: DataSettings, task: str) -> Source:
     root, files = table_images.locate(path, paths, said["split"], settings.images)
     rows = _each_once(files, table.lines, said, chosen.task)
     if repeats := [table.lines[row] for row in sorted(set(range(len(files))) - set(rows))]:
-        skipped.append(f"Skipped {len(repeats)} (repeated rows): line {some(repeats)}")
+        done = "Joined" if chosen.task == "multilabel" else "Skipped"
+        skipped.append(f"{done} {len(repeats)} (repeated rows): line {some(repeats)}")
     if files != paths:
         folders = sorted({str(root / file.rpartition("/")[0]) for file in set(files) - set(paths)})
         notes.append(f"Found the images in {some(folders)}")

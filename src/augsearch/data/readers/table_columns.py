@@ -69,7 +69,7 @@ def _mask_columns(table: Table, free: list[str]) -> list[str]:
 
 
 def _number_columns(table: Table, free: list[str]) -> list[str]:
-    found = [name for name in free if label_cells.holds_numbers(table.cells[name]) and words(name)[-1:] != ["id"]]
+    found = [name for name in free if label_cells.looks_numeric(table.cells[name]) and words(name)[-1:] != ["id"]]
     named = column_roles.named_for("label", [name for name in found if name.casefold() != "y"])  # it may go with x
     if len(named) == 1:
         return named
@@ -91,6 +91,10 @@ def _label_columns(table: Table, free: list[str]) -> list[str]:
     return found
 
 
+def _numbers_the_rows(name: str, cells: list[str]) -> bool:
+    return bool(_ROW_NUMBERS.fullmatch(column_roles.plain(name))) and len(set(cells)) > 2
+
+
 def _targets_by_content(table: Table, free: list[str], task: str) -> list[str]:
     if task in ("auto", "classification", "segmentation") and (masks := _mask_columns(table, free)):
         return masks
@@ -98,7 +102,7 @@ def _targets_by_content(table: Table, free: list[str], task: str) -> list[str]:
         return []
     if len(free) == 1 and len(table.cells) == 2:
         return free
-    free = [name for name in free if not _ROW_NUMBERS.fullmatch(column_roles.plain(name))]
+    free = [name for name in free if not _numbers_the_rows(name, table.cells[name])]
     if task == "regression":
         return _number_columns(table, free)
     if task == "multilabel":

@@ -18,6 +18,7 @@ from augsearch.errors import InputError
 
 _SIDES = (64, 96, 128, 192, 256, 384, 512)  # of squares with the areas that are tried
 _LEAST_IOU = 0.85
+_LEAST_SHRINKING = 0.85
 _SAMPLE = 16
 
 
@@ -82,7 +83,9 @@ class Masks(Targets):
         first_of_each_class = self._present[self.values[train]].argmax(0)[:_SAMPLE]
         sample = list(self._indices(train[np.union1d(spread(len(train), _SAMPLE), first_of_each_class)], None))
         sizes = [common_size(shapes, None, side) for side in _SIDES if side <= max(most_side, _SIDES[0])]
-        return next((size for size in sizes if _survives(sample, size)), sizes[-1])
+        # Shrinking by a little would blur the images and save next to nothing.
+        smaller = [size for size in sizes if size[0] < _LEAST_SHRINKING * sizes[-1][0]]
+        return next((size for size in smaller if _survives(sample, size)), sizes[-1])
 
     def at(self, rows: np.ndarray, size: Size) -> np.ndarray:
         return np.ascontiguousarray(list(self._indices(rows, size)))
