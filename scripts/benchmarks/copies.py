@@ -23,6 +23,7 @@ from augsearch.data.readers import folder
 from augsearch.data.shape import common_size
 from augsearch.data.source import TRAIN, Source
 from augsearch.data.survey import Survey
+from augsearch.data.targets.classes import Classes
 
 Change = Callable[[Image.Image, np.random.Generator], Image.Image]
 
@@ -135,10 +136,10 @@ def found(paths: list[Path], labels: list[str]) -> np.ndarray:
     names, everything = [str(path) for path in paths], np.arange(len(paths))
     classes, numbers = np.unique(labels, return_inverse=True)
     source = Source(
-        names, list(classes), numbers, FilePixels(Path(), names, folder_settings()), np.zeros(len(paths), int)
+        names, Classes(list(classes), numbers), FilePixels(Path(), names, folder_settings()), np.zeros(len(paths), int)
     )
     size = common_size(source.pixels.shapes(), None)
-    survey = Survey(Decoded(source, size, 3, 8), source.labels, size, near_copies=True)
+    survey = Survey(Decoded(source, size, 3, 8), source.targets.labels, size, near_copies=True)
     survey.add(everything)
     return clusters.similar(
         clusters.identical(everything, survey.signatures, everything), survey.signatures, everything

@@ -3,17 +3,22 @@
 The loop shares only the splits and PolicyTransform with a run. Its recipes are torchvision's and timm's own.
 """
 
+import contextlib
 import functools
+import io
 import math
+import multiprocessing
 import tarfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import timm
 import torch
-from common import settings_of
+from common import lines, settings_of, show
 from PIL import Image
 from torchvision import transforms as T
 
@@ -22,9 +27,11 @@ from augsearch.data.dataset import Data
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
 from augsearch.seeding import seeded
+from augsearch.stages.statistics import over_seeds_and_images
 
 NET, SIDE, EPOCHS, BATCH = "resnet18.a1_in1k", 96, 8, 32
 CHILD = ["child=timm", f"child.name={NET}", "trainer.precision=bf16-mixed"]
+SEARCH_SEED = 11
 TRAINING_SEEDS = (500, 501, 502)
 CONTENDERS = 5
 _MEAN, _STD = timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
@@ -145,3 +152,45 @@ def recipe_trainings(task: str, overrides: tuple[str, ...], scratch: Path) -> di
     for name in sorted(found, key=lambda name: -found[name][0]["right"].mean())[:CONTENDERS]:
         found[name] += [train(name, seed) for seed in TRAINING_SEEDS[1:]]
     return found
+
+
+def _search(overrides: tuple[str, ...], folder: Path) -> augsearch.Outcome:
+    """With the defaults, and so with the budget that a dear child gets unasked."""
+    own = [f"seed={SEARCH_SEED}", "verdict.seeds=0", "executor=inline", "search.resume=true"]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        return augsearch.search(overrides=[*overrides, *CHILD, *own, f"hydra.run.dir={folder}"])
+
+
+def _real_trainings(folder: Path) -> float:
+    """The time of all the run's children, in those of the real one."""
+    retrains = lines(folder / "retrains.jsonl")
+    real = fmean(line["seconds"] for line in retrains if line["stage"] == "playoff")
+    return sum(line["seconds"] for line in retrains + lines(folder / "trials.jsonl")) / real
+
+
+def compare(task: str, overrides: tuple[str, ...], scratch: Path) -> tuple[list[object], float]:
+    """A row of the table, and the change in error."""
+    torch.set_flush_denormal(True)
+    recipes = {name: [o["right"] for o in own] for name, own in recipe_trainings(task, overrides, scratch).items()}
+    rival = max((name for name in recipes if len(recipes[name]) > 1), key=lambda name: np.mean(recipes[name]))
+    found = _search(overrides, scratch / f"{task}-search")
+    source, theirs = found.summary["policy_source"], recipes[rival]
+    entry, name = (found.policy, "policy") if source == "search" else (source, source)
+    ours = [plain_loop(overrides, entry, s, scratch / f"{task}-{name}-{s}.npz")["right"] for s in TRAINING_SEEDS]
+    gain = over_seeds_and_images(np.subtract(ours, theirs, dtype=float), np.full(len(ours[0]), 1 / len(ours[0])))
+    change = float((1 - np.mean(ours)) / (1 - np.mean(theirs)) - 1)
+    scores = f"{np.mean(theirs):.2%}", f"{np.mean(ours):.2%}", f"{100 * gain.mean:+.2f} ± {100 * gain.margin:.2f}"
+    run = (
+        found.summary["proxy"]["used"] or "the child",
+        found.summary["winner"],
+        f"{_real_trainings(found.run_dir):.0f}",
+    )
+    return [task, rival, *scores, f"{change:+.1%}", *run], change
+
+
+def run(data: Path, fashion: Path, scratch: Path, jobs: int) -> None:
+    every = tasks(data, fashion, scratch)
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        rows, changes = zip(*pool.map(compare, every, every.values(), [scratch] * len(every)), strict=True)
+    heading = ["task", "rival", "its accuracy", "ours", "gain in points", "error", "searched on", "winner", "trainings"]
+    show("Fine-tuning", [heading, *rows, ["mean", "", "", "", "", f"{fmean(changes):+.1%}", "", "", ""]])

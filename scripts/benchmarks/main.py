@@ -11,9 +11,11 @@ import children
 import cluster
 import commands
 import copies
+import finetuning
 import loading
 import quality
 import soak
+import stand_ins
 import torch
 from common import machine
 
@@ -22,10 +24,10 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("suites", nargs="*", help="default: the speed suites for this machine")
     parser.add_argument("--scratch", type=Path, help="keep runs here; `quality` continues from them")
-    parser.add_argument("--data", type=Path, help="quality, copies: the archives that docs/benchmarks.md lists")
-    parser.add_argument("--fashion", type=Path, help="quality, copies: Fashion-MNIST's four IDX files")
+    parser.add_argument("--data", type=Path, help="the archives that docs/benchmarks.md lists")
+    parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's four IDX files")
     parser.add_argument("--parts", nargs="+", choices=quality.PARTS, default=quality.PARTS, help="quality")
-    parser.add_argument("--jobs", type=int, default=1, help="quality: searches at once")
+    parser.add_argument("--jobs", type=int, default=1, help="searches at once")
     parser.add_argument("--set", nargs="+", default=[], help="quality: more overrides")
     options = parser.parse_args()
     suites = {
@@ -34,6 +36,10 @@ def main() -> None:
         "commands": commands.run,
         "loading": loading.run,
         "learning": commands.learning,
+        "masks": lambda _: augment.run_masks(),
+        "finetuning": lambda scratch: finetuning.run(options.data, options.fashion, scratch, options.jobs),
+        # It ranks by the trainings that `finetuning` keeps.
+        "stand-ins": lambda scratch: stand_ins.run(options.data, options.fashion, scratch.with_name("finetuning")),
         "cluster": cluster.run,
         "precision": children.precision,
         "gpu-augment": lambda _: augment.run_on_gpu(),
@@ -48,8 +54,8 @@ def main() -> None:
     chosen = options.suites or [*list(suites)[:4], *["gpu-augment", "gpu-children"] * torch.cuda.is_available()]
     if set(chosen) - set(suites):
         parser.error(f"the suites are: {', '.join(suites)}")
-    if {"quality", "copies"} & set(chosen) and not (options.data and options.fashion):
-        parser.error("quality and copies need --data and --fashion")
+    if {"quality", "copies", "finetuning", "stand-ins"} & set(chosen) and not (options.data and options.fashion):
+        parser.error("the suites on real images need --data and --fashion")
     print(machine())
     for name in chosen:
         with tempfile.TemporaryDirectory() as temporary:

@@ -36,6 +36,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument(
         "--size", nargs=2, type=int, metavar=("HEIGHT", "WIDTH"), help="of your images, for albumentations"
     )
+    export.add_argument("--mask-fill", type=int, default=0, help="what masks get beyond the border")
     return parser, list(commands.choices)
 
 
@@ -60,7 +61,7 @@ def _run(arguments: list[str]) -> None:
     else:
         from augsearch.export.write import export
 
-        for note in export(options.policy_file, options.to, options.output, options.size):
+        for note in export(options.policy_file, options.to, options.output, options.size, options.mask_fill):
             print(f"Not exact: {note}", file=sys.stderr)
         print(options.output)
 

@@ -15,7 +15,7 @@ from augsearch.errors import InputError
 from augsearch.files import write_text
 
 # How the data is found and read. The run's fingerprint of its images shows whether a change did harm.
-READING = ("images", "layout", "subfolders", "columns", "missing_labels", "alpha", "channels")
+READING = ("images", "masks", "layout", "subfolders", "columns", "missing_labels", "alpha", "channels")
 # What may differ when a run goes on: its length, where the data lies, and the machinery.
 _MAY_CHANGE = (
     *("search.trials", "search.resume", "search.dry_run", "executor", "trainer.accelerator"),

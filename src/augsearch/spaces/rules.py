@@ -8,6 +8,16 @@ from augsearch.policy import policy_file
 from augsearch.policy.ops import Op, find_op
 from augsearch.policy.policy import Policy, Step
 
+# Recipes have functions of their own that do what these do.
+_ALIKE = {
+    "ResizedCrop": ("Shift", "Zoom", "Stretch"),
+    "ScaleJitter": ("Shift", "Zoom"),
+    "EraseGrey": ("Cutout",),
+    "EraseNoise": ("Cutout", "Noise"),
+    "SolarizeAdd": ("Solarize",),
+    "LowResolution": ("Blur",),
+}
+
 
 class Rules:
     def __init__(self, settings: SpaceSettings) -> None:
@@ -47,6 +57,8 @@ class Rules:
         named = [step for step in policy.steps() if step.function in settings.fixed]
         kept = set(named) == {step for step in self.fixed if step.probability > 0} <= set(policy.always)
         border = settings.fill in (None, policy.fill) and settings.interpolation in (None, policy.interpolation)
+        ruled = {*self._excluded, *self._ceilings, *settings.fixed}
+        kept &= not any(ruled.intersection(_ALIKE.get(step.function, ())) for step in policy.steps())
         return self._allows(policy) and kept and not self.after and (border or not policy.depth)
 
 
