@@ -3,6 +3,7 @@
 defaults:
   - _self_
   - data: mnist_sample
+  - task: auto
   - child: convnet
   - proxy: auto
   - trainer: default
@@ -16,6 +17,9 @@ defaults:
 
 seed: 0
 policy: null # for `evaluate`: a policy file, a run folder or a recipe's name
+
+task:
+  name: auto
 
 data:
   reader:
@@ -32,11 +36,12 @@ data:
 
 child:
   module: augsearch.child.module.Classifier # the LightningModule that trains the net
-  epochs: null # 20 for 1,000 images, half that for four times as many
-  batch_size: null # a DataModule's own, or else 64
+  epochs: null # 20 for 1,000 images, half that for four times as many; 32 for 100 masks
+  batch_size: null # a DataModule's own, or else 64; 8 for masks and boxes
+  crop_size: null # segmentation trains on random crops of larger images; null: 256
   lr: 0.003
   weight_decay: 0.01
-  loss: cross_entropy # or {_target_: ...}
+  loss: cross_entropy # binary for several labels, and absolute error for numbers; or {_target_: ...}
   label_smoothing: 0.0
   optimizer: adamw # adam, sgd or {_target_: ...}
   momentum: 0.9

@@ -6,8 +6,11 @@ from running import settings_of
 
 from augsearch import Policy
 from augsearch.child.models import find_model
-from augsearch.child.work import Objective, Trial, Workload
+from augsearch.child.work import Trial, Workload
+from augsearch.data.items import ItemForm
+from augsearch.tasks.classification import Classification
 
+DIGITS = Classification(list("0123456789"), ItemForm())
 TRIALS = [Trial(i, 10 + i, Policy.preset(name)) for i, name in enumerate(["none", "randaugment", "flip_crop"])]
 
 
@@ -24,6 +27,6 @@ def child_settings(net="convnet", **recipe):
 def workload(accelerator="cpu", precision="auto", train_size=128, test=False, model=None, **recipe):
     data, child = digits(train_size), child_settings(**recipe)
     trainer = dataclasses.replace(settings_of().trainer, accelerator=accelerator, precision=precision)
-    found, objective = find_model(child, model, data.shape, 10), Objective("calibrated", False)
+    found = find_model(child, model, data.shape, 10)
     held_out = data.test if test else None
-    return Workload(data.train, data.val, held_out, found, child, trainer, objective, keep_weights=test)
+    return Workload(data.train, data.val, held_out, found, child, trainer, DIGITS, keep_weights=test)

@@ -154,7 +154,7 @@ def recipe_trainings(task: str, overrides: tuple[str, ...], scratch: Path) -> di
     return found
 
 
-def _search(overrides: tuple[str, ...], folder: Path) -> augsearch.Outcome:
+def _search(overrides: tuple[str, ...], folder: Path) -> Any:
     """With the defaults, and so with the budget that a dear child gets unasked."""
     own = [f"seed={SEARCH_SEED}", "verdict.seeds=0", "executor=inline", "search.resume=true"]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):

@@ -15,9 +15,10 @@ from common import settings_of, show
 from augsearch import Policy
 from augsearch.child import models, stand_ins
 from augsearch.child.train import ChildTrainer
-from augsearch.child.work import Objective, StandIn, Trial, Workload
+from augsearch.child.work import StandIn, Trial, Workload
 from augsearch.stages.check import rank_correlation
-from augsearch.tasks.classification import calibrated
+from augsearch.tasks.class_metrics import calibrated
+from augsearch.tasks.classification import Classification
 
 CANDIDATES = {
     "half the side, half the epochs": StandIn("shrunk", 48, 48, 4),
@@ -34,7 +35,7 @@ def real_workload(overrides: tuple[str, ...]) -> Workload:
     mean, std = models.normalization(settings.child, data.train.images, models.expected_input(settings.child))
     child = dataclasses.replace(settings.child, mean=mean, std=std)
     model = models.find_model(child, None, data.shape, len(data.classes))
-    return Workload(data.train, data.val, None, model, child, settings.trainer, Objective("calibrated", False))
+    return Workload(data.train, data.val, None, model, child, settings.trainer, Classification.of(data, settings))
 
 
 def trials(overrides: tuple[str, ...], stand_in: StandIn, names: list[str], kept: Path) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from augsearch import interrupts
-from augsearch.augment.gallery import gallery
 from augsearch.config.schema.fields import flatten, to_mapping
 from augsearch.controllers.base import Controller
 from augsearch.errors import RunError
@@ -75,7 +74,7 @@ def _train(folder: RunFolder, executor: Executor, prepared: Prepared, plan: Plan
             with contextlib.suppress(OSError):
                 spent = Counter(described["seconds"]) + context.seconds
                 record.update(folder, seconds={name: round(seconds, 2) for name, seconds in spent.items()})
-    _write(folder, board, prepared, policy, {"task": "classification", "data": described["data"], **summary})
+    _write(folder, board, prepared, policy, {"data": described["data"], **summary})
 
 
 def _search(
@@ -85,7 +84,7 @@ def _search(
     recipes = {name: Policy.preset(name, data.shape[1:]) for name in plan.recipes}
 
     # A stand-in takes a dear child's place in the search, but only if it ranks the recipes as the child does.
-    proxy = {}
+    proxy: Summary = {}
     if plan.stand_ins:
         with context.timed("check"):
             work, proxy = check.choose_workload(context, plan, work, final, recipes)
@@ -129,11 +128,14 @@ def _evaluate(context: Context, prepared: Prepared, policy: Policy) -> tuple[Pol
 
 
 def _write(folder: RunFolder, board: Board, prepared: Prepared, policy: Policy, summary: Summary) -> None:
-    picture = gallery(policy, record.sample(prepared.data))
+    work, rows = prepared.work, record.examples(prepared)
+    picture = work.task.gallery(policy, work.train.images[rows], work.train.labels[rows])
     folder.write_arrays("gallery.npz", {"picture": picture})  # a report never runs the user's functions
     board.policy(summary.get("trials", 0), policy, picture)
     board.scalars(0, {f"result/{name}": summary[name] for name in ("val_accuracy", "val_score")})
-    summary["path"] = "plain" if prepared.work.needs_plain_path else "fast"
+    metric, mode = (work.monitor.name, work.monitor.mode) if work.monitor else (work.task.metric, work.task.mode)
+    summary = {"task": work.task.name, "metric": metric, "mode": mode, "usage": work.task.usage} | summary
+    summary["path"] = "plain" if work.needs_plain_path else "fast"
     summary["policy_words"] = str(policy)
     folder.write("summary.json", summary | {"sentence": sentence.of(summary)})
 

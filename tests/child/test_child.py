@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors import numpy as safetensors
 from torch.nn.functional import cross_entropy
-from workloads import TRIALS, child_settings, digits, workload
+from workloads import DIGITS, TRIALS, child_settings, digits, workload
 
 from augsearch import Policy
 from augsearch.child import batches
@@ -14,13 +14,13 @@ from augsearch.child.fast.lanes.net import LaneNet
 from augsearch.child.fast.packs import TorchNet
 from augsearch.child.nets import NETS
 from augsearch.child.train import ChildTrainer
-from augsearch.child.work import DIVERGED, Objective, Trial
+from augsearch.child.work import DIVERGED, Trial
 
 
 @pytest.mark.parametrize("name", NETS)
 @pytest.mark.parametrize("shape", [(1, 28, 28), (3, 4, 4), (5, 17, 70), (3, 130, 96)])
 def test_nets_fit_themselves_to_the_data(name, shape):
-    assert NETS[name](shape, 7)(torch.rand(2, *shape)).shape == (2, 7)
+    assert NETS[name](shape, 7)(torch.rand(2, *shape)).shape == (2, 7, *shape[1:] * (name == "unet"))
 
 
 @pytest.mark.parametrize("name", ["convnet", "lenet"])
@@ -69,7 +69,7 @@ def test_batches_are_shuffled_and_drawn_afresh_whatever_the_block_size(values, m
     images, labels = torch.from_numpy(digits().train.images), torch.arange(128)
 
     def epochs():
-        loader = batches.Blocks(images, labels, TRIALS[1:2], 32, 4)
+        loader = batches.Blocks(images, labels, DIGITS, TRIALS[1:2], 32, 4)
         return [[torch.cat(parts).flatten(0, 2) for parts in zip(*loader, strict=True)] for _ in range(4)]
 
     whole = epochs()
@@ -136,7 +136,9 @@ def test_the_fast_path_does_what_the_plain_path_does(recipe):
 
 def test_early_stopping_keeps_the_best_epoch_and_its_weights():
     work = workload(test=True, log_curves=True, patience=2, epochs=60, schedule="constant")
-    result = ChildTrainer(dataclasses.replace(work, objective=Objective("accuracy", False))).train(TRIALS[:1])[0]
+    result = ChildTrainer(dataclasses.replace(work, task=dataclasses.replace(DIGITS, reward="accuracy"))).train(
+        TRIALS[:1]
+    )[0]
     curve = [epoch["val_accuracy"] for epoch in result.curves]
     assert len(curve) < 60
     assert result.val_accuracy == max(curve) == curve[-3]

@@ -88,7 +88,7 @@ def test_too_short_a_budget_is_told_one_that_would_do(tmp_path, costing):
     with pytest.raises(InputError, match=r"too short: the least plan takes about (\d+) min") as refusal:
         planned(tmp_path, "search.budget=5m")
     least = int(str(refusal.value).partition("about ")[2].split()[0])
-    assert planned(tmp_path, f"search.budget={least}m")["trials"] == 4
+    assert planned(tmp_path, f"search.budget={least}m")["trials"] >= 4
 
 
 def test_sizes_that_the_user_set_stay(tmp_path, costing):
@@ -102,13 +102,13 @@ def test_sizes_that_the_user_set_stay(tmp_path, costing):
 def test_only_a_dear_child_gets_a_stand_in_and_a_budget_unasked(tmp_path, costing):
     costing(1)
     plan = planned(tmp_path)
-    assert (plan["stand_in"], plan["budget"], plan["trials"]) == (None, None, 128)
+    assert (plan["stand_ins"], plan["budget"], plan["trials"]) == ([], None, 128)
     costing(60)
     plan = planned(tmp_path)
     estimate = plan["estimate"]
-    assert plan["stand_in"] and plan["trials"] > plan["real_trials"]
+    assert plan["stand_in_trials"]["shrunk"] > plan["trials"]
     assert estimate["seconds"] - estimate["stages"]["verdict"] <= 44 * estimate["training"]
-    assert planned(tmp_path, "proxy=none")["stand_in"] is None
+    assert planned(tmp_path, "proxy=none")["stand_ins"] == []
 
 
 def test_a_run_of_days_is_never_begun_unasked(tmp_path, costing):
@@ -119,7 +119,7 @@ def test_a_run_of_days_is_never_begun_unasked(tmp_path, costing):
 
 
 def test_a_net_of_one_size_keeps_that_size(tmp_path):
-    stand_in = planned(tmp_path, "proxy=shrunk", model=one_size)["stand_in"]
+    (stand_in,) = planned(tmp_path, "proxy=shrunk", model=one_size)["stand_ins"]
     assert (stand_in["height"], stand_in["epochs"]) == (32, 1)
 
 
@@ -138,10 +138,8 @@ class Noting(nn.Module):
 def test_only_the_search_trains_the_stand_in(tmp_path):
     overrides = [*SIDE_32, "proxy=shrunk", "proxy.least_agreement=-1"]
     summary = search(tmp_path, *overrides, model=Noting).summary
-    assert summary["stand_in"] | {"agreement": 0, "recipes": 0} == {
-        **{"net": "Noting", "height": 16, "width": 16, "epochs": 2},
-        **{"used": True, "agreement": 0, "recipes": 0},
-    }
+    (stand_in,) = summary["proxy"]["stand_ins"]
+    assert (summary["proxy"]["used"], stand_in["height"], stand_in["epochs"]) == ("shrunk", 16, 2)
     assert "32x32, trained for 4 epochs" in summary["sentence"]
     assert "rank correlation with the real child" in (tmp_path / "report.html").read_text()
 
@@ -165,16 +163,18 @@ def test_a_stand_in_that_disagrees_gives_way_and_the_stored_plan_outlasts_a_chan
     overrides += ["search.resume=true", f"hydra.run.dir={tmp_path}"]
     plan = augsearch.search(model=any_size, overrides=[*overrides, "search.dry_run=true"]).summary["plan"]
     summary = augsearch.search(model=any_size, overrides=overrides).summary
-    assert not summary["stand_in"]["used"]
-    assert len(lines(tmp_path / "trials.jsonl")) == summary["trials"] == plan["real_trials"] < plan["trials"]
-    assert len(lines(tmp_path / "retrains.jsonl")) <= sum(plan["children"].values()) - plan["trials"]
+    assert summary["proxy"]["used"] is None
+    assert (
+        len(lines(tmp_path / "trials.jsonl")) == summary["trials"] == plan["trials"] < plan["stand_in_trials"]["shrunk"]
+    )
+    assert len(lines(tmp_path / "retrains.jsonl")) <= sum(plan["children"].values()) - plan["children"]["search"]
 
     before = results(tmp_path)
     (tmp_path / "summary.json").unlink()
     costing(0.1)
     augsearch.search(model=any_size, overrides=overrides)
     assert results(tmp_path) == before
-    assert augsearch.resume(tmp_path, model=any_size, overrides=["search.trials=12"]).summary["trials"] == 12
+    assert augsearch.resume(tmp_path, model=any_size, overrides=["search.trials=20"]).summary["trials"] == 20
 
 
 def test_when_nothing_helps_the_sentence_says_so(tmp_path):

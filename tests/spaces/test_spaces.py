@@ -13,6 +13,7 @@ from augsearch.policy.recipes import FIXED_RECIPES
 from augsearch.spaces.space import Space
 from augsearch.spaces.wide import WideSpace
 
+SEARCHED = set(list(OPS)[: list(OPS).index("ResizedCrop")])
 RGB = (3, 32, 32)
 
 
@@ -47,9 +48,9 @@ def test_the_papers_space_is_exactly_the_papers():
 
 def test_the_wide_space_has_everything_that_does_something():
     policies = drawn(WideSpace(space_settings(), RGB))
-    assert functions(policies) == set(OPS)
+    assert functions(policies) == SEARCHED
     assert len({(policy.fill, policy.interpolation) for policy in policies}) == 6
-    assert set(OPS) - functions(drawn(WideSpace(space_settings(), (1, 20, 30)))) == {"Color", "Hue", "QuarterTurn"}
+    assert SEARCHED - functions(drawn(WideSpace(space_settings(), (1, 20, 30)))) == {"Color", "Hue", "QuarterTurn"}
 
 
 @pytest.mark.parametrize("kind", [Space, WideSpace])

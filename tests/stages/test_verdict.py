@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from augsearch import Policy, Step
-from augsearch.child.work import DIVERGED, Objective
+from augsearch.child.work import DIVERGED
 from augsearch.data.dataset import Split
 from augsearch.report import sentence
 from augsearch.stages import playoff
 from augsearch.stages.statistics import over_seeds_and_images
 from augsearch.stages.verdict import judge
-from augsearch.tasks import classification
+from augsearch.tasks import class_metrics
+from augsearch.tasks.classification import Classification
 
 
 def simulate(generator, seeds, images, seed_noise, quirks, gain=0.0, groups=None):
@@ -68,10 +69,10 @@ def test_the_level_holds_for_metrics_that_are_not_means(metric, seeds, shares):
             logits + 0.6 * generator.standard_normal((2, 1, *shape)) + 0.4 * generator.normal(size=(2, seeds, *shape))
         )
         values = (
-            classification.auroc_values if metric == "auroc" else lambda x, y: classification.f1_values(x.argmax(1), y)
+            class_metrics.auroc_values if metric == "auroc" else lambda x, y: class_metrics.f1_values(x.argmax(1), y)
         )
         ours, theirs = (np.array([values(child, labels) for child in side]) for side in logits)
-        low, high = over_seeds_and_images(ours - theirs, classification.image_weights(labels, True)).interval()
+        low, high = over_seeds_and_images(ours - theirs, class_metrics.image_weights(labels, True)).interval()
         called += low > 0 or high < 0
     print(f"{metric}, {seeds} seeds, classes of {shares}: {called / 600:.1%}")
     assert called / 600 <= 0.065
@@ -96,7 +97,9 @@ def judged(guesses, labels, balanced=False):
         name: [{"error": DIVERGED} if row is None else {"predictions": list(row)} for row in rows]
         for name, rows in guesses.items()
     }
-    verdict = judge(records, Split(None, labels, []), ["common", "rare"], Objective("calibrated", balanced), "crop")
+    verdict = judge(
+        records, Split(None, labels, []), Classification(["common", "rare"], None, balanced=balanced), None, "crop"
+    )
     summary = {"policy_source": "search", "winner": "trial 1", "data": {"test": len(labels), "shape": [1, 8, 8]}}
     return verdict, sentence.of(summary | {"verdict": verdict | {"child": "convnet", "epochs": 3}})
 
@@ -168,4 +171,4 @@ def test_the_playoff_spends_its_seeds_on_leaders_and_failures_never_win():
         (n, 6) for n in ("trial 4", "trial 3", "trial 2", "recipe 9")
     ]
     assert table[-1].name == "trial 5"
-    assert len(trained) == playoff.children(6, 10, 6)
+    assert len(trained) == sum(playoff.children([6, 10], 6))

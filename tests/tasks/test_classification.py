@@ -5,19 +5,19 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics
 
-from augsearch.tasks import classification
+from augsearch.tasks import class_metrics
 
 
 def test_rewards_ignore_confidence_and_never_pay_for_ignoring_rare_classes():
     generator, labels = np.random.default_rng(0), np.repeat([0, 1], [950, 50])
     fair = 2 * np.eye(2)[labels] + generator.standard_normal((1000, 2))
     lazy = fair + np.array([3, 0])
-    assert classification.is_uneven(labels)
-    assert classification.score("accuracy", lazy, labels, False) > classification.score("accuracy", fair, labels, False)
+    assert class_metrics.is_uneven(labels)
+    assert class_metrics.score("accuracy", lazy, labels, False) > class_metrics.score("accuracy", fair, labels, False)
     for name in ("accuracy", "calibrated"):
-        assert classification.score(name, fair, labels, True) > classification.score(name, lazy, labels, True) + 0.1
-    assert classification.calibrated(10 * fair, labels, True) == pytest.approx(
-        classification.calibrated(fair, labels, True), abs=1e-3
+        assert class_metrics.score(name, fair, labels, True) > class_metrics.score(name, lazy, labels, True) + 0.1
+    assert class_metrics.calibrated(10 * fair, labels, True) == pytest.approx(
+        class_metrics.calibrated(fair, labels, True), abs=1e-3
     )
 
 
@@ -29,6 +29,6 @@ def test_auroc_and_f1_are_scikit_learns(classes, seed, ties):
     logits = np.repeat(logits[::2], 2, axis=0)[: len(labels)] if ties else logits
     probabilities = softmax(logits, axis=1)
     area = metrics.roc_auc_score(labels, probabilities[:, 1] if classes == 2 else probabilities, multi_class="ovr")
-    assert classification.score("auroc", logits, labels, False) == pytest.approx(area)
+    assert class_metrics.score("auroc", logits, labels, False) == pytest.approx(area)
     f1 = metrics.f1_score(labels, logits.argmax(1), average="macro")
-    assert classification.score("f1", logits, labels, False) == pytest.approx(f1)
+    assert class_metrics.score("f1", logits, labels, False) == pytest.approx(f1)

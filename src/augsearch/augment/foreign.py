@@ -23,8 +23,13 @@ def _normalize_step(transform: Any) -> Any:
 class ForeignTransform:
     """It gets each image as its users would pass it. Its Normalize is undone, since every child gets the same one."""
 
-    def __init__(self, name: str, transform: Callable[..., Any], images: np.ndarray) -> None:
-        """`images` are a few to try it on, so that one which does not fit fails once and before any training."""
+    def __init__(
+        self, name: str, transform: Callable[..., Any], images: np.ndarray, targets: list[Any] | None = None
+    ) -> None:
+        """`images` are a few to try it on, so that one which does not fit fails once and before any training.
+
+        `targets` are theirs, if those lie on the images and must move with them.
+        """
         self.name, self.transform = name, transform
         self._albumentations = type(transform).__module__.startswith("albumentations")
         self._normalize = _normalize_step(transform)
@@ -34,16 +39,17 @@ class ForeignTransform:
         errors = []
         for self._form in forms:
             try:
-                self(torch.tensor(images))
+                self.with_targets(torch.tensor(images), targets)
                 began = time.perf_counter()
-                self(torch.tensor(images))
+                self.with_targets(torch.tensor(images), targets)
                 self.seconds = (time.perf_counter() - began) / len(images)  # for the plan
                 return
             except InputError:
                 raise
             except Exception as error:
                 errors.append(f"{type(error).__name__}: {error}")
-        raise InputError(f"The rival {name} fails on images {images.shape[1:]}. {errors[0]}")
+        with_targets = " with their targets, as torchvision's v2 and Albumentations take them" if targets else ""
+        raise InputError(f"The rival {name} fails on images {images.shape[1:]}{with_targets}. {errors[0]}")
 
     def seed(self, seed: int) -> None:
         """Albumentations has generators of its own. Others draw from the global ones, which each child seeds."""
@@ -52,16 +58,24 @@ class ForeignTransform:
 
     def __call__(self, images: Tensor) -> Tensor:
         """Of uint8 images (N, C, H, W), on any device."""
-        results = [self._levels(self._applied(image.clone()), image.shape) for image in images.cpu()]
-        return torch.stack(results).to(images.device)
+        return self.with_targets(images, None)[0]
 
-    def _applied(self, image: Tensor) -> Any:
+    def with_targets(self, images: Tensor, targets: list[Any] | None) -> tuple[Tensor, list[Any]]:
+        pairs = zip(images.cpu(), targets or [None] * len(images), strict=True)
+        results, moved = zip(*(self._applied(image.clone(), target) for image, target in pairs), strict=True)
+        return torch.stack([self._levels(result, images.shape[1:]) for result in results]).to(images.device), list(
+            moved
+        )
+
+    def _applied(self, image: Tensor, target: Any) -> tuple[Any, Any]:
         pixels = np.ascontiguousarray(image.permute(1, 2, 0).numpy())
         if self._form == "array":
-            return self.transform(image=pixels)["image"]
+            result = self.transform(image=pixels, **{} if target is None else {"mask": target.numpy()})
+            return result["image"], result.get("mask")
+        given: Any = image / 255 if self._form == "float" else image
         if self._form == "PIL":
-            return self.transform(Image.fromarray(pixels[..., 0] if len(image) == 1 else pixels))
-        return self.transform(image / 255 if self._form == "float" else image)
+            given = Image.fromarray(pixels[..., 0] if len(image) == 1 else pixels)
+        return (self.transform(given), None) if target is None else self.transform(given, target)
 
     def _levels(self, result: Any, shape: torch.Size) -> Tensor:
         if isinstance(result, Image.Image | np.ndarray):

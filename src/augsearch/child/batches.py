@@ -4,7 +4,7 @@ import math
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial, Workload
 from augsearch.config.schema.child import ChildSettings
 from augsearch.data.dataset import Split
+from augsearch.tasks.base import Task
 
 
 def _block_values(device: torch.device) -> int:
@@ -47,7 +48,7 @@ class Block(NamedTuple):
     """The batches of several steps and children, since augmenting many images at once costs less."""
 
     images: Tensor  # uint8 (steps, children, batch, C, H, W)
-    labels: Tensor  # (steps, children, batch)
+    labels: Any  # (steps, children, batch, ...), as the loss takes them
 
 
 class Blocks:
@@ -56,13 +57,14 @@ class Blocks:
     def __init__(
         self,
         images: Tensor,
-        labels: Tensor,
+        labels: Any,
+        task: Task,
         trials: Sequence[Trial],
         batch_size: int,
         epochs: int,
         transform: ForeignTransform | None = None,
     ) -> None:
-        self.images, self.labels, self._transform = images, labels, transform
+        self.images, self.labels, self._task, self._transform = images, labels, task, transform
         if transform:
             transform.seed(trials[0].seed)
         self.batch_size = min(batch_size, len(images))
@@ -83,7 +85,8 @@ class Blocks:
             return
         if not self._ready:  # a block holds several epochs, which are handed out one by one
             (block,) = self._blocks(max(1, min(self._block // self.steps, self._epochs_left)))
-            self._ready.extend(map(Block, block.images.split(self.steps), block.labels.split(self.steps)))
+            epochs = [slice(start, start + self.steps) for start in range(0, len(block.images), self.steps)]
+            self._ready.extend(Block(block.images[own], block.labels[own]) for own in epochs)
         self._epochs_left -= 1
         yield self._ready.popleft()
 
@@ -91,6 +94,7 @@ class Blocks:
         count, _, height, width = self.images.shape
         shape = epochs * self.steps, len(self._programs), self.batch_size
         order, plan = np.empty(shape, np.int64), np.zeros((*shape, self._slots, COLUMNS), np.float32)
+        places = np.zeros((*shape, 2))  # of crops
         for child, (program, generator) in enumerate(zip(self._programs, self._generators, strict=True)):
             for start in range(0, len(order), self.steps):
                 steps, epoch = slice(start, start + self.steps), (self.steps, self.batch_size)
@@ -98,24 +102,46 @@ class Blocks:
                 order[steps, child] = np.resize(generator.permutation(count), epoch)
                 drawn = program.draw(math.prod(epoch), height, width, int(generator.integers(2**63)))
                 plan[steps, child, :, : program.slots] = drawn.reshape(*epoch, program.slots, COLUMNS)
+                if self._task.crop:
+                    places[steps, child] = generator.random((*epoch, 2))
         for start in range(0, len(order), self._block):
             steps = slice(start, start + self._block)
-            indices = upload(order[steps], self.images.device)
-            images = torch.index_select(self.images, 0, indices.flatten())
-            # Policies with the user's own functions are never packed.
-            run_plan(images, plan[steps].reshape(len(images), self._slots, COLUMNS), self._programs[0].functions)
-            if self._transform:
-                images = self._transform(images)
-            yield Block(images.unflatten(0, indices.shape), self.labels[indices])
+            yield self._block_of(order[steps], plan[steps], places[steps])
+
+    def _block_of(self, order: np.ndarray, plan: np.ndarray, places: np.ndarray) -> Block:
+        task, indices = self._task, upload(order, self.images.device).flatten()
+        images, plan = torch.index_select(self.images, 0, indices), plan.reshape(order.size, self._slots, COLUMNS)
+        # Policies with the user's own functions are never packed.
+        run_plan(images, plan, self._programs[0].functions)
+        targets = task.moved(task.taken(self.labels, indices), plan, (images.shape[2], images.shape[3]))
+        if self._transform and task.placed:
+            images, samples = self._transform.with_targets(images, task.as_samples(targets))
+            targets = task.from_samples(samples, targets)
+        elif self._transform:
+            images = self._transform(images)
+        if task.crop:
+            images, targets = (_cropped(own, task.crop, places.reshape(-1, 2)) for own in (images, targets))
+        targets = task.encoded(targets)
+        return Block(images.unflatten(0, order.shape), targets.reshape(*order.shape, *targets.shape[1:]))
+
+
+def _cropped(batch: Tensor, most: tuple[int, int], places: np.ndarray) -> Tensor:
+    """Of (N, ..., H, W). `places` (N, 2) run from 0 to 1 over the room that the crop has."""
+    height, width = map(min, most, batch.shape[-2:])
+    if (height, width) == batch.shape[-2:]:
+        return batch
+    windows = batch.unfold(-2, height, 1).unfold(-2, width, 1)  # (N, ..., tops, lefts, height, width)
+    top, left = upload((places * windows.shape[-4:-2]).astype(np.int64), batch.device).T
+    return windows[torch.arange(len(batch), device=batch.device), ..., top, left, :, :].contiguous()
 
 
 class OnDevice:
     """The (images, labels) of a workload's splits, where its children train."""
 
     def __init__(self, work: Workload, device: torch.device) -> None:
-        def moved(split: Split) -> tuple[Tensor, Tensor]:
+        def moved(split: Split) -> tuple[Tensor, Any]:
             with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only, and stay unwritten
-                return torch.from_numpy(split.images).to(device), torch.from_numpy(split.labels).to(device)
+                return torch.from_numpy(split.images).to(device), work.task.stored(split.labels, device)
 
         self._work = work
         self.train, self.val = moved(work.train), moved(work.val)
@@ -123,4 +149,4 @@ class OnDevice:
 
     def blocks(self, trials: Sequence[Trial]) -> Blocks:
         settings, transform = self._work.child, self._work.transforms.get(trials[0].transform or "")
-        return Blocks(*self.train, trials, settings.batch_size or 1, settings.epochs or 1, transform)
+        return Blocks(*self.train, self._work.task, trials, settings.batch_size or 1, settings.epochs or 1, transform)

@@ -7,33 +7,27 @@ import numpy as np
 from torch import Tensor, nn
 
 from augsearch.child.work import DIVERGED, Workload
-from augsearch.tasks import classification
 
 
 class Outputs(NamedTuple):
     """What a child made of a held-out split."""
 
-    logits: np.ndarray | None  # a module that logs its own metric need not give any
+    kept: np.ndarray | None  # see Task.kept; a module that logs its own metric need not give any
     logged: float | None = None
 
     @property
     def finite(self) -> bool:
-        return (self.logits is None or bool(np.isfinite(self.logits).all())) and math.isfinite(self.logged or 0)
+        return (self.kept is None or bool(np.isfinite(self.kept).all())) and math.isfinite(self.logged or 0)
 
 
 def validated(work: Workload, outputs: Outputs) -> dict[str, Any]:
     """Fields of a Result."""
     if not outputs.finite:
         return {"error": DIVERGED}
-    objective, labels, logits = work.objective, work.val.labels, outputs.logits
-    fields = {}
-    if logits is not None:
-        fields["val_accuracy"] = classification.score("accuracy", logits, labels, objective.balanced)
-    if outputs.logged is not None:
-        return fields | {"reward": objective.sign * outputs.logged, "val_score": outputs.logged}
-    assert logits is not None
-    fields["reward"] = classification.score(objective.reward, logits, labels, objective.balanced)
-    return fields | ({"val_score": fields["reward"]} if objective.reward in ("auroc", "f1") else {})
+    fields = {} if outputs.kept is None else work.task.validated(outputs.kept, work.val.labels)
+    if work.monitor and outputs.logged is not None:
+        return fields | {"reward": work.monitor.sign * outputs.logged, "val_score": outputs.logged}
+    return fields
 
 
 def tested(work: Workload, outputs: Outputs) -> dict[str, Any]:
@@ -41,12 +35,8 @@ def tested(work: Workload, outputs: Outputs) -> dict[str, Any]:
     assert work.test is not None
     if not outputs.finite:
         return {"error": DIVERGED, "reward": None}
-    fields: dict[str, Any] = {"test_score": outputs.logged}
-    if outputs.logits is not None:
-        fields["predictions"] = outputs.logits.argmax(1)
-        if work.objective.reward == "auroc":
-            fields["test_values"] = classification.auroc_values(outputs.logits, work.test.labels)
-    return fields
+    fields = {} if outputs.kept is None else work.task.tested(outputs.kept, work.test.labels)
+    return fields | {"test_score": outputs.logged}
 
 
 def weights_of(net: nn.Module) -> dict[str, np.ndarray]:

@@ -25,7 +25,7 @@ class LinearProbe(LightningModule):
     def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> None:
         images, targets = batch
         if targets.ndim == 1:
-            targets = torch.nn.functional.one_hot(targets, self._outputs)
+            targets = torch.nn.functional.one_hot(targets, self._outputs)  # of class indices
         self._features.append(self._embed(images))
         self._targets.append(targets.cpu().double())
 

@@ -13,12 +13,13 @@ from torch import Tensor, nn
 
 from augsearch.child import timm_nets
 from augsearch.child.batches import Normalize
-from augsearch.child.nets import LANE_NETS, NETS, SMALL_NETS, Shape
+from augsearch.child.nets import LANE_NETS, NETS, SMALL_NETS, Shape, main_output
 from augsearch.child.recipe import fresh
 from augsearch.child.work import Model
 from augsearch.config import objects
 from augsearch.config.schema.child import ChildSettings
 from augsearch.errors import InputError
+from augsearch.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,6 @@ def expected_input(settings: ChildSettings) -> Expected:
     if settings.pretrained:
         return Expected(known.input_size[-1], list(known.mean), list(known.std))
     return Expected(known.input_size[-1] if known.fixed_input_size else None)
-
-
-def default_epochs(images: int) -> int:
-    return max(2, round(20 * (1000 / images) ** 0.5))
 
 
 def normalization(settings: ChildSettings, images: np.ndarray, expected: Expected) -> tuple[list[float], list[float]]:
@@ -67,11 +64,13 @@ def _with_facts(make: Callable[..., Any], given: dict[str, Any], shape: Shape, c
     if isinstance(make, nn.Module):
         raise InputError("The model must be a class or function that builds a new net, not a net itself.")
     facts: dict[str, Any] = {"shape": shape, "image_size": shape[1]}
-    facts |= dict.fromkeys(("num_classes", "n_classes", "classes"), classes)
+    facts |= (
+        dict.fromkeys(("num_classes", "n_classes", "classes", "num_labels", "num_outputs"), classes) if classes else {}
+    )
     facts |= dict.fromkeys(("in_channels", "in_chans", "channels"), shape[0])
     parameters = inspect.signature(make).parameters
     named = {name: value for name, value in facts.items() if name in parameters}
-    if str(getattr(make, "__module__", "")).startswith("torchvision."):
+    if str(getattr(make, "__module__", "")).startswith("torchvision.") and classes:
         named["num_classes"] = classes  # its builders take this through **kwargs
     return partial(fresh, partial(make, **named | given))
 
@@ -115,34 +114,37 @@ def _step(net: nn.Module, settings: ChildSettings, images: Tensor, channels_last
     """In the memory layout that the net would train in. Channels-last can break a `view` on the way back too."""
     with torch.set_grad_enabled(channels_last):
         net = net.to(memory_format=torch.channels_last) if channels_last else net
-        logits = net(Normalize(settings, channels_last)(images))
+        logits = main_output(net(Normalize(settings, channels_last)(images)))
         if isinstance(logits, Tensor) and logits.requires_grad:
             logits.sum().backward()
     return logits
 
 
-def probe(model: Model, settings: ChildSettings, images: np.ndarray, classes: int) -> tuple[Model, nn.Module, Tensor]:
+def probe(model: Model, settings: ChildSettings, images: np.ndarray, task: Task) -> tuple[Model, nn.Module, Tensor]:
     """The model with what only a net can tell, one net, and its outputs. A net that does not fit fails here, once."""
-    net, batch = _built(model), torch.tensor(images[:2])
+    net = _built(model)
     if settings.hooks and _trains_itself(net):
         # Its hooks may build the net or change its input, so only a Trainer can try it.
         weights = [weight.detach().flatten()[:8] for weight in net.parameters() if not nn.parameter.is_lazy(weight)]
         return dataclasses.replace(model, hooks=True), net, torch.cat([torch.zeros(1), *weights])
-    shape = (2, len(settings.mean or ()), *images.shape[2:])
+    height, width = task.crop or images.shape[2:]
+    batch = task.for_model(model, net).padded(torch.tensor(images[:2, :, :height, :width]))
+    shape = (2, len(settings.mean or ()), *batch.shape[2:])
     try:
         logits = _step(net, settings, batch, model.channels_last)
     except Exception as error:
         if model.channels_last:
-            return probe(dataclasses.replace(model, channels_last=False), settings, images, classes)
+            return probe(dataclasses.replace(model, channels_last=False), settings, images, task)
         first = tuple(next(net.parameters()).shape)
         raise InputError(
             f"The net does not fit the data: a batch is {shape}, and its first weights are {first}. "
             f"{type(error).__name__}: {error}"
         ) from None
-    if not isinstance(logits, Tensor) or logits.shape != (2, classes):
+    wanted = 2, *task.output_shape((shape[2], shape[3]))
+    if not isinstance(logits, Tensor) or logits.shape != wanted:
         got = tuple(logits.shape) if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
         raise InputError(
-            f"The net does not fit the data: for a batch {shape} it gives {got}, but {classes} classes "
-            f"need {(2, classes)}."
+            f"The net does not fit the data: for a batch {shape} it gives {got}, but {task.outputs} {task.noun} "
+            f"need {wanted} in {task.name}, as child={task.net} gives."
         )
     return model, net, logits.detach()

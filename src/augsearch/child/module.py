@@ -5,11 +5,12 @@ from typing import Any
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from augsearch.child.nets import main_output
 from augsearch.child.recipe import Recipe
 
 
 class Classifier(LightningModule):
-    """A batch is (images, labels): normalised floats (N, C, H, W) and class indices (N,)."""
+    """A batch is (images, labels): normalised floats (N, C, H, W) and their targets, such as class indices (N,)."""
 
     def __init__(self, net: nn.Module, recipe: Recipe) -> None:
         super().__init__()
@@ -18,7 +19,7 @@ class Classifier(LightningModule):
         self.loss = recipe.loss()
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.net(images)
+        return main_output(self.net(images))
 
     def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor:
         images, labels = batch
@@ -29,9 +30,8 @@ class Classifier(LightningModule):
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> dict[str, Tensor]:
         images, labels = batch
         logits = self(images)
-        accuracy = (logits.argmax(1) == labels).float().mean()
         self.log("val_loss", self.loss(logits, labels), batch_size=len(labels))
-        self.log("val_accuracy", accuracy, batch_size=len(labels))
+        self.log_dict(self.recipe.task.logged(logits, labels), batch_size=len(labels))
         return {"logits": logits}
 
     def configure_optimizers(self) -> Any:

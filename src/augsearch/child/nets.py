@@ -1,6 +1,7 @@
 """The built-in nets. Each fits itself to a shape (channels, height, width) and a number of classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -81,8 +82,44 @@ def resnet18(shape: Shape, classes: int) -> nn.Module:
     return net
 
 
+def _convolution(inputs: int, outputs: int, stride: int = 1) -> list[nn.Module]:
+    return [nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+
+
+class _UNet(nn.Module):
+    def __init__(self, channels: int, classes: int, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.down, self.narrow, self.up = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
+        for inputs, outputs in zip((channels, *widths), widths, strict=False):
+            self.down.append(nn.Sequential(*_convolution(inputs, outputs, 2), *_convolution(outputs, outputs)))
+        for inputs, outputs in zip(widths[::-1], widths[-2::-1], strict=False):
+            self.narrow.append(nn.Conv2d(inputs, outputs, 1))
+            self.up.append(nn.Sequential(*_convolution(outputs, outputs)))
+        self.head = nn.ConvTranspose2d(widths[0], classes, 2, 2)
+
+    def forward(self, images: Tensor) -> Tensor:
+        skips, maps = [], images
+        for level in self.down:
+            maps = level(maps)
+            skips.append(maps)
+        for narrow, level, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
+            maps = level(nn.functional.interpolate(narrow(maps), skip.shape[2:]) + skip)
+        height, width = images.shape[2:]
+        return self.head(maps)[:, :, :height, :width]
+
+
+def unet(shape: Shape, classes: int) -> nn.Module:
+    """Three levels that each halve the image, with added skips. It takes images of any size."""
+    return _UNet(shape[0], classes, (16, 32, 64))
+
+
+def main_output(outputs: Any) -> Any:
+    """torchvision's segmentation nets give theirs in a dict."""
+    return outputs["out"] if isinstance(outputs, Mapping) and "out" in outputs else outputs
+
+
 NETS: dict[str, Callable[[Shape, int], nn.Module]] = {
-    net.__name__: net for net in (convnet, lenet, mlp, wrn40_2, resnet18)
+    net.__name__: net for net in (convnet, lenet, mlp, wrn40_2, resnet18, unet)
 }
 LANE_NETS = (convnet, lenet)
-SMALL_NETS = (convnet, lenet, mlp)
+SMALL_NETS = (convnet, lenet, mlp, unet)

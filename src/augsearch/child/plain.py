@@ -21,22 +21,21 @@ from augsearch.child.scoring import Scoring
 from augsearch.child.work import Trial, Workload
 from augsearch.errors import InputError
 
-Pairs = Callable[[], Iterator[tuple[Tensor, Tensor]]]
+Pairs = Callable[[], Iterator[tuple[Tensor, Any]]]
 
 
 class _Loader:
     """One normalised batch for each step."""
 
-    def __init__(self, pairs: Pairs, steps: int, normalize: Normalize, as_dicts: bool) -> None:
-        self._pairs, self._steps, self._normalize, self._as_dicts = pairs, steps, normalize, as_dicts
+    def __init__(self, pairs: Pairs, steps: int, normalize: Normalize, work: Workload) -> None:
+        self._pairs, self._steps, self._normalize, self._work = pairs, steps, normalize, work
 
     def __len__(self) -> int:
         return self._steps
 
     def __iter__(self) -> Iterator[Any]:
-        for pixels, labels in self._pairs():
-            images, labels = self._normalize(pixels), labels.clone()  # a module may change its batch in place
-            yield {"image": images, "label": labels} if self._as_dicts else [images, labels]
+        for pixels, targets in self._pairs():
+            yield self._work.task.batch(self._normalize(pixels), targets, as_dataset=self._work.model.hooks)
 
 
 def _no_validation_step(*_: Any) -> None:
@@ -50,20 +49,22 @@ class PlainPath:
         self._batch_size = work.child.batch_size or 0
 
     def _loader(self, pairs: Pairs, steps: int) -> _Loader:
-        return _Loader(pairs, steps, self._normalize, self._work.dict_batches and self._work.model.hooks)
+        return _Loader(pairs, steps, self._normalize, self._work)
 
     def _training(self, trial: Trial) -> _Loader:
         blocks = self._data.blocks([trial])
 
-        def pairs() -> Iterator[tuple[Tensor, Tensor]]:
+        def pairs() -> Iterator[tuple[Tensor, Any]]:
             for block in blocks:
                 yield from zip(block.images[:, 0], block.labels[:, 0], strict=True)
 
         return self._loader(pairs, blocks.steps)
 
-    def _held_out(self, images: Tensor, labels: Tensor) -> _Loader:
-        batches = list(zip(images.split(self._batch_size), labels.split(self._batch_size), strict=True))
-        return self._loader(lambda: iter(batches), len(batches))
+    def _held_out(self, images: Tensor, targets: Any) -> _Loader:
+        batches = [slice(start, start + self._batch_size) for start in range(0, len(images), self._batch_size)]
+        return self._loader(
+            lambda: ((images[own], self._work.task.encoded(targets[own])) for own in batches), len(batches)
+        )
 
     def _module(self) -> Any:
         work, net = self._work, self._work.model.build().train()
@@ -72,7 +73,7 @@ class PlainPath:
                 net.validation_step = MethodType(_no_validation_step, net)  # type: ignore[assignment]
             return net
         net = net.to(memory_format=torch.channels_last) if work.model.channels_last else net
-        return (work.parts.module or Classifier)(net, Recipe(work.child, work.parts))
+        return (work.parts.module or Classifier)(net, Recipe(work.child, work.parts, work.task))
 
     def _trainer(self, package: ModuleType, scoring: Any, folder: Path) -> Any:
         parts = self._work.parts
@@ -115,7 +116,8 @@ class PlainPath:
             module.load_state_dict(scoring.best_state)
         trainer.validate(module, validation, verbose=False)
         fields = history.validated(work, scoring.outputs) | {"curves": scoring.history.curves}
-        if "error" not in fields and data.test:
+        if "error" not in fields and work.test and data.test:
+            scoring.labels = work.test.labels
             trainer.loggers = []  # they would record test results under validation's names
             trainer.validate(module, self._held_out(*data.test), verbose=False)
             fields |= history.tested(work, scoring.outputs)

@@ -12,6 +12,7 @@ from torch import nn
 
 from augsearch.child.work import Factory, Parts
 from augsearch.config.schema.child import ChildSettings
+from augsearch.tasks.base import Task
 
 LENGTHS = ("total_steps", "T_max", "total_iters")  # torch's names for the length of a schedule
 
@@ -27,11 +28,12 @@ def fresh(make: Factory, *given: Any, **more: Any) -> Any:
 class Recipe:
     settings: ChildSettings
     parts: Parts
+    task: Task
 
     def loss(self) -> Any:
         if self.parts.loss:
             return fresh(self.parts.loss)
-        return nn.CrossEntropyLoss(label_smoothing=self.settings.label_smoothing)
+        return self.task.loss(self.settings.label_smoothing)
 
     def optimizer(self, parameters: Iterable[nn.Parameter], **options: Any) -> torch.optim.Optimizer:
         """`options` choose how a built-in optimiser computes, and never what."""

@@ -15,8 +15,9 @@ from augsearch.config import options
 from augsearch.config.schema.child import ChildSettings
 from augsearch.config.schema.fields import from_mapping
 from augsearch.data.dataset import Split
+from augsearch.tasks.base import Task
 
-_SMALL_SIDE = 32
+_SMALLEST_HALVED = 32
 _PASSES = 2  # over the training images, for a linear probe
 
 
@@ -26,20 +27,22 @@ def forms(kind: str, work: Workload) -> list[StandIn]:
     epochs = work.child.epochs or 1
     if kind == "shrunk":
         halved = [StandIn(kind, height // 2, width // 2, math.ceil(epochs / 2))]
-        return halved * (min(height, width) >= _SMALL_SIDE) + [StandIn(kind, height, width, math.ceil(epochs / 4))]
-    if work.objective.monitor:  # only the child itself logs it
+        return halved * (min(height, width) >= _SMALLEST_HALVED) + [StandIn(kind, height, width, math.ceil(epochs / 4))]
+    if work.monitor:  # only the child itself logs it
         return []
     if kind == "features":
         return [StandIn(kind, height, width, _PASSES)] if work.child.pretrained else []
-    shrink = min(1, _SMALL_SIDE / math.sqrt(height * width))
+    shrink = min(1, (work.task.small_side or math.inf) / math.sqrt(height * width))
     size = max(4, round(height * shrink)), max(4, round(width * shrink))
-    return [StandIn(kind, *size, models.default_epochs(len(work.train)))]
+    return [StandIn(kind, *size, work.task.epochs(len(work.train)))]
 
 
 def workload(stand_in: StandIn, work: Workload) -> Workload:
     size = stand_in.height, stand_in.width
     child = dataclasses.replace(work.child, epochs=stand_in.epochs)
-    work = dataclasses.replace(work, train=_shrunk(work.train, size), val=_shrunk(work.val, size), child=child)
+    train, val = (_shrunk(split, size, work.task) for split in (work.train, work.val))
+    task = work.task.at_scale(stand_in.height / work.train.images.shape[2])
+    work = dataclasses.replace(work, train=train, val=val, child=child, task=task)
     if stand_in.kind == "features":
         child = dataclasses.replace(child, patience=None, log_curves=False)
         return dataclasses.replace(work, child=child, parts=Parts(module=_linear_probe), frozen=True)
@@ -52,18 +55,21 @@ def _linear_probe(net: nn.Module, recipe: Recipe) -> Any:
     return LinearProbe(net, recipe)
 
 
-def _shrunk(split: Split, size: tuple[int, int]) -> Split:
+def _shrunk(split: Split, size: tuple[int, int], task: Task) -> Split:
     if split.images.shape[2:] == size:
         return split
     images = torch.nn.functional.interpolate(torch.tensor(split.images), size, mode="bilinear", antialias=True)
-    return dataclasses.replace(split, images=np.ascontiguousarray(images.numpy()))
+    return dataclasses.replace(
+        split, images=np.ascontiguousarray(images.numpy()), labels=task.resized(split.labels, size)
+    )
 
 
 def _with_small_net(work: Workload) -> Workload:
-    child = from_mapping(ChildSettings, options.option("child", "convnet"))
+    child = from_mapping(ChildSettings, options.option("child", work.task.net))
     mean, std = models.normalization(child, work.train.images, models.Expected())
     child = dataclasses.replace(child, epochs=work.child.epochs, mean=mean, std=std)
-    classes = 1 + int(max(work.train.labels.max(), work.val.labels.max()))
-    model = models.find_model(child, None, work.train.images.shape[1:], classes)
+    model = models.find_model(child, None, work.train.images.shape[1:], work.task.outputs)
+    task = work.task.for_model(model, nn.Identity())
+    task = task.at_scale(child.crop_size / task.crop[0]) if task.crop and child.crop_size else task
     trainer = dataclasses.replace(work.trainer, precision="auto")
-    return dataclasses.replace(work, model=model, child=child, parts=Parts(), trainer=trainer)
+    return dataclasses.replace(work, model=model, child=child, task=task, parts=Parts(), trainer=trainer)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from augsearch.augment.foreign import ForeignTransform
+    from augsearch.tasks.base import Task
 
 DIVERGED = "The child diverged: its outputs are not finite. Try a lower child.lr."
 Factory = Callable[..., Any]
@@ -56,13 +57,11 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class Objective:
-    """What a child is scored by."""
+class Monitor:
+    """A metric that the child logs, which scores it in place of the task's own."""
 
-    reward: str
-    balanced: bool  # every class counts equally
-    monitor: str | None = None  # a metric that the child logs, in place of `reward`
-    mode: str = "max"
+    name: str
+    mode: str
 
     @property
     def sign(self) -> int:
@@ -80,11 +79,11 @@ class Workload:
     model: Model
     child: ChildSettings  # with epochs, batch_size, mean and std filled in
     trainer: TrainerSettings
-    objective: Objective
+    task: "Task"
+    monitor: Monitor | None = None
     parts: Parts = field(default_factory=Parts)
     functions: dict[str, Op] = field(default_factory=dict)  # the user's own
     transforms: dict[str, "ForeignTransform"] = field(default_factory=dict)  # the user's rivals that are no policies
-    dict_batches: bool = False  # {"image": ..., "label": ...} as the user's Dataset has it, rather than a pair
     keep_weights: bool = False
     frozen: bool = False  # the net only runs forwards
     log_folder: Path | None = None  # holds the children's own folders; None sends their files back instead
@@ -96,7 +95,7 @@ class Workload:
     @property
     def is_customized(self) -> bool:
         """Whether the user has changed how children train."""
-        own_parts = self.model.hooks or self.objective.monitor or self.parts != Parts()
+        own_parts = self.model.hooks or self.monitor or self.parts != Parts()
         return bool(own_parts or self.trainer.precision != "auto")
 
     @property
@@ -117,7 +116,7 @@ class Workload:
             "it has its own loss, optimiser or schedule": parts.loss or parts.optimizer or parts.schedule,
             "it has callbacks or a logger": parts.callbacks or parts.loggers,
             "the Trainer has more arguments": parts.trainer,
-            "the reward is a logged metric": self.objective.monitor,
+            "the reward is a logged metric": self.monitor,
             # A pack would share one loss scale, so one child's overflow would skip the steps of all.
             f"the precision is {trainer.precision}": trainer.precision not in _FAST_PRECISIONS,
             "it trains on a TPU": trainer.accelerator == "tpu",
@@ -164,6 +163,7 @@ class Result:
     val_score: float | None = None  # in the verdict's metric, where that is not accuracy
     predictions: np.ndarray | None = None  # on the test split
     test_values: np.ndarray | None = None  # of each test image, where predictions do not give the metric
+    kept: np.ndarray | None = None  # in place of both, for tasks with more than a number for each image
     test_score: float | None = None  # of a logged metric
     curves: list[dict[str, float]] = field(default_factory=list)  # one entry for each epoch
     weights: dict[str, Any] | None = None

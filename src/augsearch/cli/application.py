@@ -43,7 +43,7 @@ def _job(command: str, swept: Sequence[str], config: DictConfig) -> float:
     if asked.settings.search.dry_run:
         return 0.0
     score = summary.get("val_score", summary["val_accuracy"])
-    return -score if asked.settings.search.mode == "min" else score
+    return -score if summary.get("mode", asked.settings.search.mode) == "min" else score
 
 
 def _flags(command: str, arguments: list[str]) -> argparse.Namespace:

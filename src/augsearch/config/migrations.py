@@ -72,4 +72,4 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """A key that came later gets its default."""
     document = _from_format_1(stored) if "net" in stored["child"] else stored
     shared = options.shared()
-    return document | {group: shared[group] | document.get(group, {}) for group in ("search", "proxy")}
+    return document | {group: shared[group] | document.get(group, {}) for group in ("task", "search", "proxy")}

@@ -95,6 +95,7 @@ def inherited(run: dict[str, Any], typed: Composed) -> dict[str, Any]:
     if "experiment" not in typed.choices:
         kept += ["search.reward"] * ("search.monitor" not in keys)
         if "data" not in keys:
+            kept += ["task"] * ("task" not in keys)
             kept += ["data"] + ["verdict.train_size"] * ("data.train_size" not in keys)
         if "child" not in keys:
             kept += ["child", "callbacks", *(f"trainer.{name}" for name in run["trainer"] if name != "accelerator")]

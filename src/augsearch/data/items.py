@@ -1,6 +1,6 @@
 """The form of a Dataset's items, so that they can be taken apart and put together again."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,8 @@ class ItemForm:
     image_key: str | None = None  # where the items are dicts
     target_key: str | None = None
     rest: bool = False  # whether the target is everything but the image: a dict of the other keys, or a tuple
+    scalar: bool = False  # whether the target is one bare number
+    collate: Callable[[list[Any]], Any] | None = None  # a DataModule's own way to make a batch
 
     def parts(self, item: Any) -> tuple[Any, Any]:
         if self.image_key is None:

@@ -21,7 +21,11 @@ from augsearch.stages.plan import Plan
 from augsearch.storage.migrations import current_summary
 
 Summary = Mapping[str, Any]
-_A_MODEL = "child.name=resnet18.a1_in1k"
+# For each default child, an example of what people train in its place.
+_REAL_MODELS = {
+    "convnet": ["child=timm", "child.name=resnet18.a1_in1k"],
+    "unet": ["child=custom", "child._target_=segmentation_models_pytorch.Unet"],
+}
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
@@ -38,11 +42,11 @@ def found(data: Summary, work: Workload) -> str:
     without_hooks = "" if work.child.hooks else ", as a plain net (child.hooks is off)"
     return "\n".join(
         [
-            f"{len(data['classes'])} classes: {classes}",
+            f"{len(data['classes'])} {work.task.noun}: {classes}" if classes else "Targets: the Dataset's own",
             f"{data['train']} train, {data['val']} validation and {data['test']} test images of "
             f"{height}x{width} with {channels} channel{'s' * (channels > 1)}. {sentence.preprocessing(data)}",
             *data["notes"],
-            f"Child: {work.model.name}{without_hooks}, {work.child.epochs} epochs, on {path}",
+            f"Task: {work.task.name}. Child: {work.model.name}{without_hooks}, {work.child.epochs} epochs, on {path}",
         ]
     )
 
@@ -82,17 +86,25 @@ def _choices(planned: Plan) -> list[str]:
     return ["The search trains the stand-in that agrees best with the child:", table(rows)]
 
 
+def line_of_code(summary: Summary, folder: Path) -> str:
+    arguments = [f"augsearch.Policy.load({str(folder / 'policy.json')!r})", summary["usage"].get("arguments")]
+    return f"transform = augsearch.PolicyTransform({', '.join(filter(None, arguments))})"
+
+
 def closing(policy: Policy, stored: dict[str, Any], folder: Path, settings: Settings) -> str:
     summary = current_summary(stored)
     parts = [f"\nPolicy ({summary.get('winner', summary['policy_source'])}):\n{policy}"]
     if verdict := summary.get("verdict"):
         gains, units = verdict.get("gains", {}), Units(verdict)
-        rows = [("", f"test {units.metric}", "the policy's gain (95% interval)" * bool(gains))]
+        rows: list[tuple[str, ...]] = [("", f"test {units.metric}", "the policy's gain (95% interval)" * bool(gains))]
         for name, scores in verdict["test_scores"].items():
             rows.append((name, units.score(fmean(scores)), units.gain(gains[name]) if name in gains else ""))
+        if dice := verdict.get("test_dice"):
+            column = ["Dice", *(Units({}).score(fmean(own)) for own in dice.values())]
+            rows = [(*row[:2], cell, row[2]) for row, cell in zip(rows, column, strict=True)]
         parts.append(table(rows))
     parts.append("\n".join([summary["sentence"], *cautions(summary)]))
-    use = f"transform = augsearch.PolicyTransform(augsearch.Policy.load({str(folder / 'policy.json')!r}))"
+    use = "\n         ".join([line_of_code(summary, folder), *filter(None, [summary["usage"].get("note")])])
     parts.append(f"Results: {folder}\nReport:  {folder / 'report.html'}\nUse it:  {use}")
     return "\n\n".join([*parts, *_confirmation(summary, folder, settings)])
 
@@ -100,14 +112,14 @@ def closing(policy: Policy, stored: dict[str, Any], folder: Path, settings: Sett
 def _confirmation(summary: Summary, folder: Path, settings: Settings) -> list[str]:
     """What helps the default child may not help the net that the user trains."""
     chosen = {group: options.option_name(group, to_mapping(getattr(settings, group))) for group in ("data", "child")}
-    if settings.policy or chosen["data"] == "mnist_sample" or chosen["child"] != "convnet":
+    if settings.policy or chosen["data"] == "mnist_sample" or chosen["child"] not in _REAL_MODELS:
         return []
     best = summary["best_recipe"] if summary["best_recipe"] in RECIPES else "none"
     rivals = f"verdict.rivals=[{','.join(dict.fromkeys(['none', best]))}]"
     if settings.data._target_ == PYTHON:
         command = f"augsearch.evaluate({str(folder)!r}, your_data, model=YourNet, overrides={[rivals]})"
     else:
-        command = shlex.join(["augsearch", "evaluate", f"policy={folder}", "child=timm", _A_MODEL, rivals])
+        command = shlex.join(["augsearch", "evaluate", f"policy={folder}", *_REAL_MODELS[chosen["child"]], rivals])
     return [f"This was a small net from scratch. To confirm the policy, name your own model here:\n  {command}"]
 
 

@@ -16,7 +16,7 @@ def write_report(path: Path) -> Path:
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Give a run's folder, or a sweep's.")
     environment = Environment(loader=PackageLoader("augsearch.report"), autoescape=True, trim_blocks=True)
-    environment.filters |= {"mean": fmean, "repr": repr}
+    environment.filters |= {"mean": fmean}
     folder = RunFolder(path)
     if folder.started:
         name, contents = "run", run.contents(folder)

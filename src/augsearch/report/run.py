@@ -34,18 +34,22 @@ def _verdict(verdict: dict[str, Any], units: Units) -> dict[str, Any]:
     page: dict[str, Any] = {}
     if gains := {f"over {name}": gain for name, gain in verdict.get("gains", {}).items() if gain["interval"]}:
         page["verdict_chart"] = charts.intervals(gains, f"the policy's gain in test {units.metric}", units.fractions)
-    if classes := sorted(verdict.get("per_class", {}).items(), key=lambda item: -item[1]["difference"]):
+    classes = sorted(verdict.get("per_class", {}).items(), key=lambda item: -item[1]["difference"])
+    class_units = Units({"metric": verdict.get("class_metric")})
+    if known := [(name, gain) for name, gain in classes if gain["interval"]]:
         ends = _CLASSES_CHARTED // 2
-        charted = classes if len(classes) <= _CLASSES_CHARTED else classes[:ends] + classes[-ends:]
-        page["class_chart"] = charts.intervals(dict(charted), f"gain in accuracy over {verdict['against']}")
-    return page | {"classes": classes}
+        charted = known if len(known) <= _CLASSES_CHARTED else known[:ends] + known[-ends:]
+        label = f"gain in {class_units.metric} over {verdict['against']}"
+        page["class_chart"] = charts.intervals(dict(charted), label, class_units.fractions)
+    return page | {"classes": classes, "class_units": class_units}
 
 
 def contents(folder: RunFolder) -> dict[str, Any]:
     run = folder.read("run.json")
     summary = current_summary(folder.read("summary.json")) if (folder / "summary.json").exists() else None
     monitor = stored.load(folder.path)["search"]["monitor"]
-    units = Units((summary or {}).get("verdict") or ({"metric": monitor, "covers": []} if monitor else {}))
+    metric: dict[str, Any] = {"metric": monitor, "covers": []} if monitor else {"metric": (summary or {}).get("metric")}
+    units = Units((summary or {}).get("verdict") or metric)
     rewards: dict[int, float] = {}
     dosed, best, failures = [], None, Counter[str]()
     for record in folder.trials:
@@ -66,17 +70,17 @@ def contents(folder: RunFolder) -> dict[str, Any]:
         "trials": len(rewards),
         "config": (folder / "config.yaml").read_text("utf-8"),
         "folder": shlex.quote(str(folder.path)),
-        "policy_file": str(folder / "policy.json"),
         "quoted_policy_file": shlex.quote(str(folder / "policy.json")),
     }
     if summary:
         picture = folder.read_arrays("gallery.npz")["picture"]
         page |= {"words": summary["policy_words"], "gallery": charts.picture(picture)}
+        page["line_of_code"] = console.line_of_code(summary, folder.path)
         page |= _verdict(summary.get("verdict", {}), units) | {"cautions": console.cautions(summary)}
     else:
         page |= _unfinished_policy(folder, best)
     if found := effects(dosed, list(rewards.values())):
-        page["effects_chart"] = charts.intervals(found, "change in reward", units.fractions)
+        page["effects_chart"] = charts.intervals(found, "change in reward", not units.logged)
     if rewards:
         page["progress_chart"] = charts.progress(sorted(rewards), [rewards[id] for id in sorted(rewards)])
     if rounds := [(record["start"], record["probability"]) for record in folder.rounds]:

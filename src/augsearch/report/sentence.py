@@ -26,7 +26,7 @@ def _what_would_settle(verdict: Summary, images: int) -> str:
 
 def _alone(verdict: Summary, units: Units) -> str:
     scores, spread = verdict["test_scores"]["policy"], "one seed"
-    if len(scores) > 1:
+    if len(scores) > 1 and verdict["score_interval"]:
         low, high = map(units.score, verdict["score_interval"])
         spread = f"95% interval {low} to {high}, {len(scores)} seeds"
     return f"The policy reaches a test {units.metric} of {units.score(fmean(scores))} ({spread})."
@@ -123,9 +123,9 @@ def of(summary: Summary) -> str:
             f"The children barely learned ({score}, where chance is {chance}), so the result is inconclusive: "
             "train them longer (child.epochs) or on more images, or try another child."
         )
-    counted = "count as the worst score seen" if not units.fractions else "count as wrong on every image"
+    counted = "count as the worst score seen" if units.logged else "count as having learned nothing"
     for name, count in verdict["diverged"].items():
         parts.append(f"{count} of the {seeds} children of {name} diverged, and {counted}.")
-    if not units.fractions:
+    if units.logged:
         parts.append("The interval covers the seeds only, and not the choice of test images.")
     return " ".join(parts)

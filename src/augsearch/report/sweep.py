@@ -42,7 +42,12 @@ class _Run:
     @property
     def metric(self) -> str:
         reward = self.search["reward"]
-        return self.search["monitor"] or (reward if reward in ("auroc", "f1") else "accuracy")
+        stated = self.summary.get("metric") or self.search["monitor"] or (reward if reward in ("auroc", "f1") else "")
+        return stated.removeprefix("balanced_") or "accuracy"
+
+    @property
+    def mode(self) -> str:
+        return self.summary.get("mode") or self.search["mode"] or "max"
 
     def best_so_far(self) -> np.ndarray:
         return np.fmax.accumulate(np.array([trial["reward"] for trial in self.trials], float))
@@ -77,10 +82,11 @@ class Sweep:
             for folder, own in zip(folders, typed, strict=True)
         ]
         # Runs that were scored in different ways can only be compared by accuracy.
-        first = self.runs[0]
-        alike = all((run.metric, run.search["mode"]) == (first.metric, first.search["mode"]) for run in self.runs)
+        scored = [run for run in self.runs if run.summary] or self.runs
+        first = scored[0]
+        alike = all((run.metric, run.mode) == (first.metric, first.mode) for run in scored)
         self._key = "val_score" if alike else "val_accuracy"
-        self._sign = -1 if alike and first.search["mode"] == "min" else 1
+        self._sign = -1 if alike and first.mode == "min" else 1
         covers = ["seeds"] if alike and first.search["monitor"] else ["seeds", "images"]
         self.units = Units({"metric": first.metric if alike else "accuracy", "covers": covers})
 

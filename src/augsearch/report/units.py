@@ -1,15 +1,18 @@
-"""Scores and gains as text: fractions in per cent and points, and a logged metric in its own unit."""
+"""Scores and gains as text: fractions in per cent and points, and other metrics in their own unit."""
 
 from collections.abc import Mapping
 from typing import Any
 
+_NAMES = {"auroc": "AUROC", "f1": "F1", "mean_iou": "mean IoU", "iou": "IoU"}
+_IN_OWN_UNITS = ("mean_absolute_error",)
+
 
 class Units:
     def __init__(self, verdict: Mapping[str, Any]) -> None:
-        self.fractions = "images" in verdict.get("covers", ["images"])
-        metric = verdict.get("metric", "accuracy")
-        names = {"auroc": "AUROC", "f1": "F1", "balanced_accuracy": "balanced accuracy"}
-        self.metric = names.get(metric, metric) if self.fractions else metric
+        self.logged = "images" not in verdict.get("covers", ["images"])
+        metric = verdict.get("metric") or "accuracy"
+        self.fractions = not self.logged and metric not in _IN_OWN_UNITS
+        self.metric = metric if self.logged else _NAMES.get(metric, metric.replace("_", " "))
         self.of_metric = f"points of {self.metric}" if self.fractions else f"in {self.metric}"
 
     def score(self, value: float) -> str:

@@ -1,13 +1,12 @@
 """A few training steps before the run begins. They show a mistake in the user's own parts, and what a child costs."""
 
 import dataclasses
+import math
 import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-
-import numpy as np
 
 from augsearch.child.work import Result, Trial, Workload
 from augsearch.errors import InputError
@@ -38,7 +37,9 @@ class CannotTrain(InputError):
 
 def _scoring(work: Workload) -> float:
     """The cost of a batch that is only scored, in training steps."""
-    return 1 if work.frozen else 0.3
+    size = work.train.images.shape[2:]
+    crop = map(min, size, work.task.crop or size)
+    return (1 if work.frozen else 0.3) * math.prod(size) / math.prod(crop)
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,9 @@ def _train(executor: Executor, steps: int) -> list[Result]:
 
 def measure(work: Workload, executor: Executor) -> Cost:
     """On the real workers and devices."""
-    rows = np.unique(np.linspace(0, len(work.val) - 1, work.child.batch_size or 1).astype(int))
+    rows = work.task.examples(work.val.labels, work.child.batch_size or 1)
     few = dataclasses.replace(work.val, images=work.val.images[rows], labels=work.val.labels[rows])
-    objective = dataclasses.replace(work.objective, reward="accuracy")  # so few images may lack a class
-    executor.load(dataclasses.replace(work, val=few, test=None, objective=objective, log_folder=None))
+    executor.load(dataclasses.replace(work, val=few, test=None, log_folder=None))
 
     steps = fewest = min(_FEW, work.steps)
     _train(executor, steps)  # libraries load and kernels compile

@@ -34,7 +34,6 @@ _UNKNOWN_ORIGIN = (
 class Opened:
     source: Source
     datamodule: Unpacked | None = None
-    dict_items: bool = False  # its Dataset gives {"image": ..., "label": ...}
 
 
 def _built(settings: DataSettings) -> dict[int, Any]:
@@ -51,20 +50,18 @@ def _built(settings: DataSettings) -> dict[int, Any]:
     return built
 
 
-def open_source(settings: DataSettings, given: dict[int, Any]) -> Opened:
+def open_source(settings: DataSettings, task: str, given: dict[int, Any]) -> Opened:
     """`given` holds the splits that came from Python."""
     if objects.find("data.reader._target_", settings.reader.get("_target_")) is not read_objects:
-        return Opened(read(settings))
+        return Opened(read(settings, task))
     with seeded(settings.split_seed):  # so that a random_split in the user's code falls the same way on resuming
         given = given or _built(settings)
-    unpacked = None
-    if is_datamodule(given[TRAIN]):
-        if len(given) > 1:
-            raise InputError("A DataModule gives its own splits. Leave out val and test, or their arguments.")
-        unpacked = unpack(given[TRAIN], settings.split_seed)
-        given = unpacked.datasets
-    source = read_objects(given, settings)
-    return Opened(source, unpacked, isinstance(given[TRAIN][0], dict))
+    if not is_datamodule(given[TRAIN]):
+        return Opened(read_objects(given, settings, task))
+    if len(given) > 1:
+        raise InputError("A DataModule gives its own splits. Leave out val and test, or their arguments.")
+    unpacked = unpack(given[TRAIN], settings.split_seed)
+    return Opened(unpacked.read(settings, task), unpacked)
 
 
 def _stored_splits(folder: RunFolder) -> StoredSplits:
@@ -91,7 +88,7 @@ def _seen_by(origin: RunFolder, same: Data | None, source: Source, given: DataSe
     same = same or _as_in_run(source, given, origin)
     settings = from_mapping(DataSettings, stored.latest(origin.path, origin.read("run.json"))["data"])
     with contextlib.suppress(InputError):
-        same = same or _as_in_run(open_source(settings, {}).source, settings, origin)
+        same = same or _as_in_run(open_source(settings, source.task, {}).source, settings, origin)
     if same is None:
         raise InputError(
             f"The data has changed since the run in {origin.path}, which did not record the images that it saw, so "

@@ -52,4 +52,4 @@ class Plan:
     def from_dict(cls, stored: dict[str, Any]) -> "Plan":
         stand_ins = [StandIn(**own) for own in stored["stand_ins"]]
         estimate = stored["estimate"] and Estimate(**stored["estimate"])
-        return cls(**stored | {"stand_ins": stand_ins, "estimate": estimate})
+        return dataclasses.replace(cls(**stored), stand_ins=stand_ins, estimate=estimate)

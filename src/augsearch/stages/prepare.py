@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from augsearch.child import models
 from augsearch.child.parts import find_parts
-from augsearch.child.work import Model, Objective, Workload
-from augsearch.config import checks, objects
+from augsearch.child.work import Model, Monitor, Workload
+from augsearch.config import checks, objects, options
 from augsearch.config.overrides import typed_keys
 from augsearch.config.schema.child import ChildSettings
+from augsearch.config.schema.fields import from_mapping, is_inside, to_mapping
 from augsearch.config.schema.run import Settings
 from augsearch.controllers.base import Controller
 from augsearch.data.dataset import Data
@@ -27,9 +28,8 @@ from augsearch.stages import functions, rivals
 from augsearch.stages.load import Opened, load_data, open_source
 from augsearch.storage import fingerprints
 from augsearch.storage.fingerprints import Fingerprint
-from augsearch.tasks.classification import is_uneven
-
-_DEFAULT_BATCH_SIZE = 64
+from augsearch.tasks.base import Task
+from augsearch.tasks.choose import task_class
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,21 @@ def _controller(settings: Settings, data: Data) -> Controller:
     return objects.build("controller", entry, Controller, space, settings.controller, settings.seed)
 
 
-def _sized(child: ChildSettings, opened: Opened, data: Data) -> ChildSettings:
-    epochs = child.epochs or models.default_epochs(len(data.train))
-    batch_size = child.batch_size or (opened.datamodule.batch_size if opened.datamodule else _DEFAULT_BATCH_SIZE)
+def _for_task(request: Request, kind: type[Task]) -> ChildSettings:
+    """The task's own default net, unless the user has named a child. The keys that they set stay."""
+    child, chosen = request.settings.child, _chosen_keys(request)
+    is_default = options.option_name("child", to_mapping(child)) == "convnet" and "child" not in chosen
+    if not is_default or kind.net == "convnet":
+        return child
+    own = {
+        key: value for key, value in to_mapping(child).items() if any(is_inside(k, [f"child.{key}"]) for k in chosen)
+    }
+    return from_mapping(ChildSettings, options.option("child", kind.net) | own)
+
+
+def _sized(child: ChildSettings, opened: Opened, data: Data, task: Task) -> ChildSettings:
+    epochs = child.epochs or task.epochs(len(data.train))
+    batch_size = child.batch_size or (opened.datamodule.batch_size if opened.datamodule else task.batch_size)
     return dataclasses.replace(child, epochs=epochs, batch_size=max(batch_size, 2))
 
 
@@ -82,11 +94,10 @@ def _normalized(child: ChildSettings, data: Data, expected: models.Expected) -> 
     return dataclasses.replace(child, mean=mean, std=std)
 
 
-def _as_datamodule_gives(opened: Opened, data: Data) -> models.Expected:
-    """A LightningModule that comes with its DataModule gets the values that it is used to."""
-    assert opened.datamodule is not None
+def _as_given(opened: Opened, data: Data) -> models.Expected:
+    """The values that the user's own data has, which their LightningModule is used to."""
     low, high = (data.scale.low, data.scale.high) if data.scale else (0, 255)
-    mean, std = opened.datamodule.normalization or ([0.0], [1.0])
+    mean, std = (opened.datamodule and opened.datamodule.normalization) or ([0.0], [1.0])
     return models.Expected(mean=[(m - low) / (high - low) for m in mean], std=[s / (high - low) for s in std])
 
 
@@ -96,19 +107,20 @@ def _net_fingerprint(net: nn.Module, outputs: Tensor) -> Fingerprint:
 
 
 def _child(
-    request: Request, child: ChildSettings, opened: Opened, data: Data, expected: models.Expected
-) -> tuple[ChildSettings, Model, dict[str, Fingerprint]]:
-    """Its settings with the normalisation filled in, its model, and a fingerprint of a user's net."""
+    request: Request, child: ChildSettings, opened: Opened, data: Data, task: Task, expected: models.Expected
+) -> tuple[ChildSettings, Model, Task, dict[str, Fingerprint]]:
+    """Its settings with the normalisation filled in, its model, the task as it takes it, and a net's fingerprint."""
     if opened.datamodule and opened.datamodule.normalization and not expected.mean:
-        expected = _as_datamodule_gives(opened, data)
-    normalized, classes = _normalized(child, data, expected), len(data.classes)
-    model = models.find_model(normalized, request.objects.model, data.shape, classes)
+        expected = _as_given(opened, data)
+    normalized = _normalized(child, data, expected)
+    model = models.find_model(normalized, request.objects.model, data.shape, task.outputs)
     with seeded(0):
-        model, net, outputs = models.probe(model, normalized, data.train.images, classes)
-    if opened.datamodule and model.hooks:
-        normalized = _normalized(child, data, _as_datamodule_gives(opened, data))
+        model, net, outputs = models.probe(model, normalized, data.train.images, task)
+    if model.hooks and (opened.datamodule or not task.reads_outputs):
+        normalized = _normalized(child, data, _as_given(opened, data))
     known_by_name = model.packable or child.name
-    return normalized, model, {} if known_by_name else {"net": _net_fingerprint(net, outputs)}
+    prints = {} if known_by_name else {"net": _net_fingerprint(net, outputs)}
+    return normalized, model, task.for_model(model, net), prints
 
 
 def _chosen_keys(request: Request) -> set[str]:
@@ -123,26 +135,30 @@ def prepare(request: Request, executor: Executor) -> Prepared:
     with contextlib.chdir(request.workdir):
         functions.register(settings.space.functions)
         expected = models.expected_input(settings.child)
-        opened = open_source(settings.data, request.objects.data)
+        opened = open_source(settings.data, settings.task.name, request.objects.data)
         if settings.child._target_ == PYTHON and not request.objects.model:
             raise InputError(f"This run's model {FROM_PYTHON}")
         data = load_data(request, opened.source, expected)
-        settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data))
-        child, model, prints = _child(request, settings.child, opened, data, expected)
+        kind = task_class(data.task)
+        checks.refuse(kind.idle_keys, chosen, f"with task={kind.name}.")
+        settings = dataclasses.replace(settings, child=_for_task(request, kind))
+        task = kind.of(data, settings)
+        settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data, task))
+        child, model, task, prints = _child(request, settings.child, opened, data, task, expected)
         parts = find_parts(settings, model, chosen)
         subject = _policy(request, data) if settings.policy else _controller(settings, data)
     # `evaluate` works where its policy's run did, but rivals are never that run's.
     with contextlib.chdir(request.workdir if request.resuming else Path.cwd()):
-        opponents = rivals.find_rivals(settings.verdict.rivals, request.objects.rivals, data)
+        opponents = rivals.find_rivals(settings.verdict.rivals, request.objects.rivals, data, task)
 
     own = functions.in_use([subject if isinstance(subject, Policy) else subject.space, *opponents.values()])
     transforms = {name: rival for name, rival in opponents.items() if not isinstance(rival, Policy)}
     prints = {"data": {"digest": data.fingerprint}, **prints}
     prints |= {f"function {name}": functions.tried(op, data.train.images[0]) for name, op in own.items()}
-    prints |= {f"rival {name}": rivals.fingerprint(transform, data) for name, transform in transforms.items()}
+    prints |= {f"rival {name}": rivals.fingerprint(transform, data, task) for name, transform in transforms.items()}
     prints["list of functions"] = {"digest": " ".join(own)}
 
-    search, balanced = settings.search, is_uneven(data.val.labels) or is_uneven(data.train.labels)
+    search = settings.search
     work = Workload(
         train=data.train,
         val=data.val,
@@ -150,11 +166,11 @@ def prepare(request: Request, executor: Executor) -> Prepared:
         model=model,
         child=child,
         trainer=dataclasses.replace(settings.trainer, accelerator=executor.accelerator),
-        objective=Objective(search.reward, balanced, search.monitor, search.mode or "max"),
+        task=task,
+        monitor=Monitor(search.monitor, search.mode or "max") if search.monitor else None,
         parts=parts,
         functions=own,
         transforms=transforms,
-        dict_batches=opened.dict_items,
         log_folder=request.folder / "children" if executor.shares_disk else None,
     )
     return Prepared(settings, data, len(opened.source.ids), work, subject, opponents, prints, chosen)

@@ -10,7 +10,6 @@ import numpy as np
 from augsearch.child.work import is_fault
 from augsearch.config import stored
 from augsearch.config.schema.fields import to_mapping
-from augsearch.data.dataset import Data
 from augsearch.errors import InputError
 from augsearch.request import Request
 from augsearch.stages.plan import Plan
@@ -24,13 +23,9 @@ _LIBRARIES = ("augsearch", "torch", "torchvision", "pytorch-lightning", "hydra-c
 _SAMPLE = 8
 
 
-def sample(data: Data) -> np.ndarray:
-    """A few training images, of different classes where possible, for galleries."""
-    labels = data.train.labels
-    turns = np.empty(len(labels), int)  # each image's place within its class
-    for label in np.unique(labels):
-        turns[labels == label] = np.arange(np.count_nonzero(labels == label))
-    return data.train.images[np.lexsort((labels, turns))[:_SAMPLE]]
+def examples(prepared: Prepared) -> np.ndarray:
+    """The rows of a few training images, for galleries."""
+    return prepared.work.task.examples(prepared.data.train.labels, _SAMPLE)
 
 
 def describe(request: Request, prepared: Prepared) -> dict[str, Any]:
@@ -40,14 +35,15 @@ def describe(request: Request, prepared: Prepared) -> dict[str, Any]:
         before = request.folder.read("run.json")["data"]
         return before | {"notes": list(dict.fromkeys([*before["notes"], *data.notes]))}
     splits = {"train": data.train, "val": data.val, "test": data.test}
-    counts = {name: np.bincount(split.labels, minlength=len(data.classes)) for name, split in splits.items()}
     return {
+        "task": data.task,
+        "noun": prepared.work.task.noun,
         "classes": data.classes,
         "shape": list(data.shape),
         "resize": data.resize,
         "images": prepared.images,
         **{name: len(split) for name, split in splits.items()},
-        "per_class": {name: values.tolist() for name, values in counts.items()},
+        "per_class": data.counts,
         "notes": data.notes,
     }
 
@@ -75,7 +71,7 @@ def begin(request: Request, prepared: Prepared, plan: Plan) -> None:
         stored.save(settings, folder.path)
         final = {} if data.final_train is data.train else {"final_train": data.final_train.ids}
         folder.write("splits.json", splits | final)
-        folder.write_arrays("sample.npz", {"images": sample(data)})
+        folder.write_arrays("sample.npz", {"images": data.train.images[examples(prepared)]})
         folder.write_arrays("seen.npz", data.seen.arrays())
         folder.write("run.json", record)  # last: with it, the folder holds a run
 

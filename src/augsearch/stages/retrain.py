@@ -69,6 +69,9 @@ class Retrainer:
         for name in ("predictions", "test_values", "test_score"):
             if (value := getattr(result, name)) is not None:
                 record[name] = np.asarray(value).tolist()
+        if result.kept is not None:
+            record["answers"] = f"answers/{_file_name(record['name'], record['key'])}.npz"
+            folder.write_arrays(record["answers"], {"kept": result.kept})
         if result.weights:
             record["weights"] = f"weights/{_file_name(record['name'], record['key'])}.safetensors"
             folder.write_arrays(record["weights"], result.weights)

@@ -18,6 +18,7 @@ from augsearch.policy.recipes import RECIPES
 from augsearch.request import FROM_PYTHON, PYTHON
 from augsearch.seeding import seeded
 from augsearch.storage import fingerprints
+from augsearch.tasks.base import Task
 
 Rival = Policy | ForeignTransform
 _TAKEN = re.compile(r"policy|labels|search|joined|trial \d+.*")  # the run's own entries
@@ -33,7 +34,12 @@ def _named(name: str, size: tuple[int, int]) -> Any:
     return objects.find("verdict.rivals", name)
 
 
-def _rival(name: str, given: Any, data: Data) -> Rival:
+def _targets(data: Data, task: Task) -> list[Any] | None:
+    """Of the images that a transform is tried on."""
+    return task.as_samples(task.stored(data.train.labels[:8].copy(), torch.device("cpu"))) if task.placed else None
+
+
+def _rival(name: str, given: Any, data: Data, task: Task) -> Rival:
     if isinstance(given, str | Path):
         given = _named(str(given), data.shape[1:])
     if isinstance(given, PolicyTransform):
@@ -47,24 +53,24 @@ def _rival(name: str, given: Any, data: Data) -> Rival:
     except TypeError as error:
         raise InputError(f"The rival {name} is a class that needs arguments. Name an instance. {error}") from None
     with seeded(0):
-        return ForeignTransform(name, transform, data.train.images[:8])
+        return ForeignTransform(name, transform, data.train.images[:8], _targets(data, task))
 
 
-def find_rivals(entries: list[str], from_python: Mapping[str, Any], data: Data) -> dict[str, Rival]:
+def find_rivals(entries: list[str], from_python: Mapping[str, Any], data: Data, task: Task) -> dict[str, Rival]:
     """By the names that the user gave. `entries` is verdict.rivals, which marks those from Python."""
     rivals = {}
     for entry in entries:
         name = entry.removeprefix(PYTHON)
         if name != entry and name not in from_python:
             raise InputError(f"This run's rival {name} {FROM_PYTHON}")
-        rivals[name] = rival = _rival(name, from_python[name] if name != entry else name, data)
+        rivals[name] = rival = _rival(name, from_python[name] if name != entry else name, data, task)
         if _TAKEN.fullmatch(name) or (name in RECIPES and rival != Policy.preset(name, data.shape[1:])):
             raise InputError(f"The name '{name}' is taken. Give that rival another.")
     return rivals
 
 
-def fingerprint(transform: ForeignTransform, data: Data) -> fingerprints.Fingerprint:
+def fingerprint(transform: ForeignTransform, data: Data, task: Task) -> fingerprints.Fingerprint:
     with seeded(0):
         transform.seed(0)
-        result = transform(torch.tensor(data.train.images[:8]))
+        result, _ = transform.with_targets(torch.tensor(data.train.images[:8]), _targets(data, task))
     return fingerprints.of_code([transform.transform], result.numpy(), repr(transform.transform))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from augsearch.child.work import StandIn
 from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.stages import playoff, verdict
+from augsearch.stages import playoff
 from augsearch.stages.plan import Plan
 from augsearch.stages.prepare import Prepared
 
@@ -29,18 +29,20 @@ _RECIPES_BY_NEED = (
 
 def as_asked(prepared: Prepared) -> Plan:
     settings, search = prepared.settings, prepared.settings.search
-    seeds = settings.verdict.seeds
+    seeds, task = settings.verdict.seeds, prepared.work.task
     if settings.policy:
         return Plan(0, 0, search.playoff_seeds, seeds, [], [])
-    recipes = list(FIXED_RECIPES) if seeds or (search.finalists and search.recipes) else []
-    return Plan(search.trials, search.finalists, search.playoff_seeds, seeds, recipes, list(verdict.ALWAYS_SHOWN))
+    recipes = list(task.recipes) if seeds or (search.finalists and search.recipes) else []
+    return Plan(search.trials, search.finalists, search.playoff_seeds, seeds, recipes, list(task.shown))
 
 
 def _limited(asked: Plan, limits: _Limits, chosen: set[str]) -> Plan:
     def size(key: str, now: int, most: int) -> int:
         return now if key in chosen else min(now, most)
 
-    needed = _RECIPES_BY_NEED[: limits.recipes] if limits.recipes < len(asked.recipes) else asked.recipes
+    of_task = [name for name in asked.recipes if name not in FIXED_RECIPES]
+    by_need = [*_RECIPES_BY_NEED[:4], *of_task, *_RECIPES_BY_NEED[4:]]
+    needed = by_need[: limits.recipes] if limits.recipes < len(asked.recipes) else asked.recipes
     return dataclasses.replace(
         asked,
         finalists=size("search.finalists", asked.finalists, limits.finalists),

@@ -45,12 +45,13 @@ def over_seeds(scores: np.ndarray) -> Estimate:
 
 
 def over_seeds_and_images(
-    values: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None, paired: bool = True
+    values: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None, paired: bool = True, lucky: float = 1
 ) -> Estimate:
     """Of a weighted mean over (seeds, images), for new seeds and new images alike.
 
     Seeds and images are crossed random effects. Each part of the variance gets its own t quantile, which
     holds its level with very few seeds where pooled degrees of freedom do not. A group counts as one draw.
+    `lucky` is how far an image's value may lie from the rest, even if none is seen to.
     """
     per_seed = values @ weights
     alone, seeds = over_seeds(per_seed), len(per_seed)
@@ -61,7 +62,7 @@ def over_seeds_and_images(
 
     def margin(variance: float) -> float:
         # Two imagined images, one for each side, keep a few lucky ones from passing as certainty.
-        return quantile(draws) * math.sqrt(max(variance, 0) * draws / (draws - 1) + 2 * weights.max() ** 2)
+        return quantile(draws) * math.sqrt(max(variance, 0) * draws / (draws - 1) + 2 * (lucky * weights.max()) ** 2)
 
     influences = np.array([np.bincount(groups, weights * row) for row in values - per_seed[:, None]])
     of_mean = (influences.mean(0) ** 2).sum()

@@ -59,6 +59,7 @@ class RunFolder:
             "best_so_far.json",
             "tensorboard",
             "weights",
+            "answers",
             "children",
             "errors.log",
         )

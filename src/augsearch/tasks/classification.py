@@ -1,93 +1,96 @@
-"""One class for each image: the rewards of the search and the metrics of the verdict.
+"""One class for each image."""
 
-A metric gives each image a value, whose mean under `image_weights` is the score. For those that are not means over
-images, the value is the score plus the image's influence on it. The verdict's interval needs no more than that.
-"""
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from torch import Tensor, nn
 
-UNEVEN = 1.5  # beyond this ratio of the largest class to the smallest, every class counts equally
+from augsearch.config.schema.run import Settings
+from augsearch.data.dataset import Data
+from augsearch.tasks import class_metrics
+from augsearch.tasks.base import ClassScores, Fields, Task
 
-
-def is_uneven(labels: np.ndarray) -> bool:
-    counts = np.unique(labels, return_counts=True)[1]
-    # One image more is rounding, not imbalance.
-    return bool(counts.max() - 1 > UNEVEN * counts.min())
-
-
-def image_weights(labels: np.ndarray, balanced: bool) -> np.ndarray:
-    """Each image's share of a score."""
-    weights = 1 / np.bincount(labels)[labels] if balanced else np.ones(len(labels))
-    return weights / weights.sum()
+_OWN_METRICS = ("auroc", "f1")  # rewards that the verdict is in too
 
 
-def accuracy(predictions: np.ndarray, labels: np.ndarray, balanced: bool) -> np.ndarray:
-    """Over the last axis. Balanced, it is the mean over classes."""
-    return np.round((predictions == labels) @ image_weights(labels, balanced), 12)
+@dataclass(frozen=True)
+class Classification(Task):
+    reward: str = "calibrated"
+    balanced: bool = False  # every class counts equally
 
+    name = "classification"
+    class_metric = "accuracy"
+    metric_beside = "accuracy"
+    idle_keys = ("child.crop_size",)
+    lucky_image = 1
 
-def calibrated(logits: np.ndarray, labels: np.ndarray, balanced: bool) -> float:
-    """The mean probability of the true class, at the temperature that fits these images best.
+    @classmethod
+    def of(cls, data: Data, settings: Settings) -> Self:
+        balanced = class_metrics.is_uneven(data.val.labels) or class_metrics.is_uneven(data.train.labels)
+        return cls(data.classes, data.form, settings.search.reward, balanced)
 
-    Accuracy throws away how narrowly each image was won or lost, which makes it noisy. Raw probabilities
-    keep that but pay for confidence, and augmentation lowers confidence; one fitted temperature removes it.
-    """
-    weights = image_weights(labels, balanced)
-    margins = (logits - logits.max(1, keepdims=True)).astype(np.float32)
-    margins /= margins.std() + 1e-12
-    true = margins[np.arange(len(labels)), labels]
-    low, high = np.log(0.01), np.log(100)
-    for _ in range(16):  # the log-likelihood is concave in 1 / temperature, so bisect its slope
-        middle = (low + high) / 2
-        odds = np.exp(np.float32(np.exp(middle)) * margins)
-        total = odds.sum(1)
-        slope = (true - np.einsum("ij,ij->i", odds, margins) / total) @ weights
-        low, high = (middle, high) if slope > 0 else (low, middle)
-    return float((odds[np.arange(len(labels)), labels] / total) @ weights)
+    def loss(self, smoothing: float, reduction: str = "mean") -> nn.Module:
+        return nn.CrossEntropyLoss(label_smoothing=smoothing, reduction=reduction)
 
+    def logged(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        return {"val_accuracy": (outputs.argmax(1) == targets).float().mean()}
 
-def f1_values(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Of F1, averaged over the classes in `labels`. The influences are those of the delta method."""
-    classes = np.unique(labels)
-    said, true = predictions[:, None] == classes, labels[:, None] == classes
-    hits, mentions = said & true, said.astype(int) + true
-    each = 2 * hits.sum(0) / mentions.sum(0)
-    influences = ((2 * hits - each * mentions) / mentions.sum(0)).mean(1)
-    return each.mean() + influences / image_weights(labels, balanced=True)
+    @property
+    def metric(self) -> str:
+        if self.reward in _OWN_METRICS:
+            return self.reward
+        return "balanced_accuracy" if self.balanced else "accuracy"
 
+    def kept(self, outputs: Tensor, labels: np.ndarray) -> np.ndarray:
+        if outputs.ndim != 2 or outputs.shape[1] < self.outputs:
+            raise self.misfit(outputs, labels)
+        return outputs.float().cpu().numpy()
 
-def _shares_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Ties count as half."""
-    others = np.sort(others)
-    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
+    def validated(self, kept: np.ndarray, labels: np.ndarray) -> Fields:
+        reward, accuracy = (class_metrics.score(own, kept, labels, self.balanced) for own in (self.reward, "accuracy"))
+        fields = {"reward": reward, "val_accuracy": accuracy}
+        return fields | ({"val_score": reward} if self.reward in _OWN_METRICS else {})
 
+    def tested(self, kept: np.ndarray, labels: np.ndarray) -> Fields:
+        values = class_metrics.auroc_values(kept, labels) if self.reward == "auroc" else None
+        return {"predictions": kept.argmax(1), "test_values": values}
 
-def auroc_values(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Of the area under the ROC curve of each class against the rest, averaged. The influences are DeLong's."""
-    logits = logits.astype(np.float64)
-    log_probabilities = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-    classes, areas, influences = np.unique(labels), [], np.zeros(len(labels))
-    for label in classes:
-        positive = labels == label
-        own, others = log_probabilities[positive, label], log_probabilities[~positive, label]
-        wins, losses = _shares_below(own, others), _shares_below(others, own)
-        areas.append(wins.mean())
-        influences[positive] += (wins - areas[-1]) / len(own)
-        influences[~positive] += (1 - losses - areas[-1]) / len(others)
-    return np.mean(areas) + influences / len(classes) / image_weights(labels, balanced=True)
+    def for_test(self, labels: np.ndarray) -> Self:
+        return dataclasses.replace(self, balanced=self.balanced or class_metrics.is_uneven(labels))
 
+    def answers(self, record: Mapping[str, Any], labels: np.ndarray) -> np.ndarray:
+        return np.array(record.get("predictions", self.wrong(labels)), np.int32)
 
-def chance(metric: str, labels: np.ndarray) -> float:
-    """The best score that a net can expect without looking at the images."""
-    counts = np.unique(labels, return_counts=True)[1]
-    return {"accuracy": counts.max() / len(labels), "auroc": 0.5}.get(metric, 1 / len(counts))
+    def wrong(self, labels: np.ndarray) -> np.ndarray:
+        return np.full(len(labels), -1)
 
+    def values(self, record: Mapping[str, Any], labels: np.ndarray) -> np.ndarray:
+        if self.reward == "auroc":
+            return np.array(record.get("test_values", [0.5] * len(labels)))
+        answers = self.answers(record, labels)
+        return class_metrics.f1_values(answers, labels) if self.reward == "f1" else answers == labels
 
-def score(metric: str, logits: np.ndarray, labels: np.ndarray, balanced: bool) -> float:
-    """By a name that `search.reward` takes."""
-    if metric == "calibrated":
-        return calibrated(logits, labels, balanced)
-    if metric == "accuracy":
-        return float(accuracy(logits.argmax(1), labels, balanced))
-    values = auroc_values(logits, labels) if metric == "auroc" else f1_values(logits.argmax(1), labels)
-    return round(float(values @ image_weights(labels, balanced=True)), 12)
+    def weights(self, labels: np.ndarray) -> np.ndarray:
+        return class_metrics.image_weights(labels, self.balanced or self.reward in _OWN_METRICS)
+
+    def chance(self, labels: np.ndarray) -> float:
+        counts = np.unique(labels, return_counts=True)[1]
+        return {"accuracy": counts.max() / len(labels), "auroc": 0.5}.get(self.metric, 1 / len(counts))
+
+    def by_class(self, answers: np.ndarray, labels: np.ndarray) -> Iterator[ClassScores]:
+        for label in np.unique(labels):
+            rows = np.flatnonzero(labels == label)
+            yield ClassScores(self.names[label], rows, (answers[rows] == label).astype(float), len(rows))
+
+    def beside(self, answers: np.ndarray, labels: np.ndarray) -> float:
+        return float(class_metrics.accuracy(answers, labels, self.balanced))
+
+    def examples(self, labels: np.ndarray, count: int) -> np.ndarray:
+        """Of different classes, where possible."""
+        turns = np.empty(len(labels), int)  # each image's place within its class
+        for label in np.unique(labels):
+            turns[labels == label] = np.arange(np.count_nonzero(labels == label))
+        return np.lexsort((labels, turns))[:count]

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from augsearch.child import history
 from augsearch.child.batches import Block, OnDevice
@@ -17,6 +16,7 @@ from augsearch.child.fast.packs import Pack
 from augsearch.child.history import History, Outputs
 from augsearch.child.recipe import Recipe
 from augsearch.child.work import DIVERGED, Workload
+from augsearch.data.dataset import Split
 
 
 class PackModule(LightningModule):
@@ -30,9 +30,10 @@ class PackModule(LightningModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.pack, self.work, self.recipe = pack, work, Recipe(work.child, work.parts)
+        self.pack, self.work, self.recipe = pack, work, Recipe(work.child, work.parts, work.task)
         self._data, self._epoch_steps, self._graphed, self._heartbeat = data, epoch_steps, graphed, heartbeat
         self.register_buffer("_losses", torch.zeros(len(pack.members)))
+        self.loss = work.task.loss(work.child.label_smoothing, reduction="none")
         self._run_step = Graphed(self._step) if graphed else self._step
         self._forget()
 
@@ -76,11 +77,10 @@ class PackModule(LightningModule):
 
     def _step(self, images: Tensor, labels: Tensor) -> None:
         torch.clear_autocast_cache()  # one autocast spans the block, and would keep the first step's weights
-        logits, smoothing = self.pack(images).flatten(0, 1), self.work.child.label_smoothing
-        losses = cross_entropy(logits, labels.flatten(), reduction="none", label_smoothing=smoothing)
-        loss = losses.sum() / labels.shape[1]  # the sum of the children's means: each gets its own gradient
+        losses = self.loss(self.pack(images).flatten(0, 1), labels.flatten(0, 1)).reshape(len(images), -1)
+        loss = losses.sum() / losses.shape[1]  # the sum of the children's means: each gets its own gradient
         if self.work.child.log_curves:
-            self._losses += losses.detach().view_as(labels).mean(1)
+            self._losses += losses.detach().mean(1)
         # Past Lightning's wrappers, which cost a twentieth of a small step and which only loss scaling and XLA need.
         with torch.autocast(self.device.type, enabled=False):
             loss.backward()
@@ -93,10 +93,10 @@ class PackModule(LightningModule):
             return
         losses, kept = (self._losses / self._epoch_steps).tolist(), []
         self._losses.zero_()
-        for child, logits in enumerate(self._logits(self._data.val[0])):
+        for child, outputs in enumerate(self._kept(self._data.val[0], self.work.val)):
             if self.histories[child].out_of_patience:
                 continue  # it has stopped, though the rest of its pack goes on
-            fields = history.validated(self.work, Outputs(logits))
+            fields = history.validated(self.work, Outputs(outputs))
             best = self.histories[child].add(fields, losses[child])
             if "error" not in fields and (best if settings.patience else last):
                 self.results[child] = fields
@@ -106,21 +106,27 @@ class PackModule(LightningModule):
 
     def _test(self, children: list[int]) -> None:
         """Test predictions and weights are those of the epoch that validation chose."""
-        logits = self._logits(self._data.test[0]) if children and self._data.test else None
+        on_device, split = self._data.test, self.work.test
+        outputs = self._kept(on_device[0], split) if children and on_device and split else None
         for child in children:
-            if logits is not None:
-                self.results[child] |= history.tested(self.work, Outputs(logits[child]))
+            if outputs is not None:
+                self.results[child] |= history.tested(self.work, Outputs(outputs[child]))
             if self.work.keep_weights:
                 self.results[child]["weights"] = history.weights_of(self._net(child))
 
     @torch.no_grad()
-    def _logits(self, images: Tensor) -> np.ndarray:
-        """(children, images, classes)."""
+    def _kept(self, images: Tensor, split: Split) -> np.ndarray:
+        """For each child, what the task keeps of its outputs."""
         self.pack.eval()
-        parts, batch_size, values = [], self.work.child.batch_size or 1, 2**19 if images.is_cpu else 2**23
-        with self.trainer.precision_plugin.forward_context():
-            for batch in images.split(batch_size * max(1, values // (batch_size * images[0].numel()))):
-                parts.append(self.pack(batch.expand(len(self.results), *batch.shape)))
-                self._heartbeat()
+        batch_size, values = self.work.child.batch_size or 1, 2**19 if images.is_cpu else 2**23
+        whole = batch_size if self.work.model.lanes else 1  # those kernels take whole batches
+        count = whole * max(1, values // (whole * images[0].numel()))
+        parts = []
+        for start in range(0, len(images), count):
+            batch, labels = images[start : start + count], split.labels[start : start + count]
+            with self.trainer.precision_plugin.forward_context():
+                outputs = self.pack(batch.expand(len(self.results), *batch.shape))
+            parts.append([self.work.task.kept(own, labels) for own in outputs])
+            self._heartbeat()
         self.pack.train()
-        return torch.cat(parts, dim=1).float().cpu().numpy()
+        return np.concatenate(parts, axis=1)

@@ -39,7 +39,9 @@ class Pack(nn.Module):
         self.members = nn.ModuleList(members)
 
     def forward(self, images: Tensor) -> Tensor:
-        if not images.is_cuda or len(self.members) == 1:
+        if len(self.members) == 1:
+            return self.members[0](images[0])[None]
+        if not images.is_cuda:
             return torch.stack([member(batch) for member, batch in zip(self.members, images, strict=True)])
         main, streams = torch.cuda.current_stream(), _streams(images.device)[: len(self.members)]
         logits = []

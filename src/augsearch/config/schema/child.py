@@ -16,6 +16,7 @@ class ChildSettings:
     module: str
     epochs: int | None = within(1)
     batch_size: int | None = within(2)
+    crop_size: int | None = within(8, 4096, default=None)
     loss: str | dict[str, Any] = one_of("cross_entropy")
     label_smoothing: float = within(0, 0.999)
     optimizer: str | dict[str, Any] = one_of("adamw", "adam", "sgd")

@@ -1,11 +1,11 @@
-"""The `executor` group, and the whole configuration."""
+"""The `task` and `executor` groups, and the whole configuration."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from augsearch.config.schema.child import ChildSettings, TrainerSettings
 from augsearch.config.schema.data import DataSettings
-from augsearch.config.schema.fields import within
+from augsearch.config.schema.fields import one_of, within
 from augsearch.config.schema.search import (
     ControllerSettings,
     ProxySettings,
@@ -13,6 +13,11 @@ from augsearch.config.schema.search import (
     SpaceSettings,
     VerdictSettings,
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings:
+    name: str = one_of("auto", "classification", "multilabel", "regression", "segmentation", "other")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +35,7 @@ class Settings:
     seed: int = within(0, 2**32 - 1)
     policy: str | None
     data: DataSettings
+    task: TaskSettings
     child: ChildSettings
     proxy: ProxySettings
     trainer: TrainerSettings

@@ -1,6 +1,7 @@
 """The splits of a LightningDataModule."""
 
 import copy
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,7 @@ class Unpacked:
                 "The DataModule makes its batches in its own way, which the search keeps only with task=other. "
                 "Remove its collate_fn."
             )
+        source.form = dataclasses.replace(source.form, collate=self.collate_fn)
         return source
 
 

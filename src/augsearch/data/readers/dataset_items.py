@@ -1,5 +1,6 @@
 """Where a Dataset's items have their image and their target, and which task they show."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -82,4 +83,6 @@ def form_and_task(items: list[Any], task: str) -> tuple[ItemForm, str]:
             task = "other"
     if task == "auto":
         task = _task_of(items, form)
-    return _whole(first) if task == "other" else form, task
+    if task == "other":
+        return _whole(first), task
+    return dataclasses.replace(form, scalar=_shape(form.parts(first)[1]) == ()), task

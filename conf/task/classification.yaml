@@ -1,0 +1,2 @@
+# One class for each image.
+name: classification

@@ -1,0 +1,2 @@
+# Any number of labels for each image.
+name: multilabel

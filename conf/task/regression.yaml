@@ -1,0 +1,2 @@
+# One or more numbers for each image.
+name: regression

@@ -1,0 +1,2 @@
+# A class for each pixel. The default child is then unet.
+name: segmentation
