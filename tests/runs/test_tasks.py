@@ -160,7 +160,7 @@ def test_numbers_are_judged_in_their_own_unit_and_less_is_better(tmp_path):
     areas = (masks == 1).sum((1, 2))
     ruinous = Policy(always=[Step("Cutout", 1, 0.9)])
     found = [
-        evaluate(tmp_path / str(unit), (images, 1e3 * unit + unit * areas), "task=regression", "child.epochs=12",
+        evaluate(tmp_path / str(unit), (images, 1e3 * unit + unit * areas), "task=regression", "child.epochs=12", "verdict.seeds=5",
                  policy=Policy(), rivals={"ruinous": ruinous}).verdict
         for unit in (1, 1e-15)
     ]  # fmt: skip

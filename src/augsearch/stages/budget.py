@@ -114,7 +114,7 @@ class Planner:
 
     def within_reason(self) -> Plan:
         """For a dear child that was given no budget."""
-        trials = self._settings.search.trials
+        trials = sizes.as_asked(self.prepared).trials
         trainings = _SEARCH_TRAININGS * self._trained
         trainings += _VERDICT_TRAININGS * self._tested * bool(self._settings.verdict.seeds)
         budget = min(max(self.overhead + trainings / self.workers, _SHORTEST), _LONGEST)

@@ -70,7 +70,7 @@ def _stored_plan(request: Request, prepared: Prepared) -> Plan:
     first = stored.load(request.folder.path)["search"]["trials"]
     repeated = request.composed.document["search"]["resume"] and trials == first
     newly_typed = set(typed_keys(request.composed.overrides)) - set(typed_keys(record["overrides"]))
-    is_as_planned = trials == plan.trials or (plan.budget and repeated and "search.trials" not in newly_typed)
+    is_as_planned = trials == plan.trials or ("plan" in record and repeated and "search.trials" not in newly_typed)
     if not (is_as_planned or prepared.settings.policy):
         plan = dataclasses.replace(plan, trials=trials, stand_in_trials={}, estimate=None)
     return sizes.counted(plan, prepared)

@@ -33,21 +33,24 @@ def as_asked(prepared: Prepared) -> Plan:
     if settings.policy:
         return Plan(0, 0, search.playoff_seeds, seeds, [], [])
     recipes = list(task.recipes) if seeds or (search.finalists and search.recipes) else []
-    return Plan(search.trials, search.finalists, search.playoff_seeds, seeds, recipes, list(task.shown))
+    trials = _size(prepared, "search.trials", search.trials, task.most_trials)
+    playoff_seeds = _size(prepared, "search.playoff_seeds", search.playoff_seeds, task.most_playoff_seeds)
+    return Plan(trials, search.finalists, playoff_seeds, seeds, recipes, list(task.shown))
 
 
-def _limited(asked: Plan, limits: _Limits, chosen: set[str]) -> Plan:
-    def size(key: str, now: int, most: int) -> int:
-        return now if key in chosen else min(now, most)
+def _size(prepared: Prepared, key: str, now: int, most: int | None) -> int:
+    return now if key in prepared.chosen else min(now, most or now)
 
+
+def _limited(prepared: Prepared, asked: Plan, limits: _Limits) -> Plan:
     of_task = [name for name in asked.recipes if name not in FIXED_RECIPES]
     by_need = [*_RECIPES_BY_NEED[:4], *of_task, *_RECIPES_BY_NEED[4:]]
     needed = by_need[: limits.recipes] if limits.recipes < len(asked.recipes) else asked.recipes
     return dataclasses.replace(
         asked,
-        finalists=size("search.finalists", asked.finalists, limits.finalists),
-        playoff_seeds=size("search.playoff_seeds", asked.playoff_seeds, limits.playoff_seeds),
-        verdict_seeds=size("verdict.seeds", asked.verdict_seeds, limits.verdict_seeds),
+        finalists=_size(prepared, "search.finalists", asked.finalists, limits.finalists),
+        playoff_seeds=_size(prepared, "search.playoff_seeds", asked.playoff_seeds, limits.playoff_seeds),
+        verdict_seeds=_size(prepared, "verdict.seeds", asked.verdict_seeds, limits.verdict_seeds),
         recipes=[name for name in asked.recipes if name in needed],
         shown=asked.shown[:1],
     )
@@ -56,7 +59,7 @@ def _limited(asked: Plan, limits: _Limits, chosen: set[str]) -> Plan:
 def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
     """From the largest to the least. The sizes that the user set stay."""
     asked = as_asked(prepared)
-    for plan in (asked, *(_limited(asked, limits, prepared.chosen) for limits in _SMALLER)):
+    for plan in (asked, *(_limited(prepared, asked, limits) for limits in _SMALLER)):
         is_checkable = len(plan.recipes) >= _FEWEST_CHECKED
         if stand_ins and not is_checkable and (not plan.recipes or prepared.settings.proxy.when == "always"):
             yield dataclasses.replace(plan, stand_ins=stand_ins, recipes=list(_RECIPES_BY_NEED[:_FEWEST_CHECKED]))

@@ -46,6 +46,8 @@ class Task(ABC):
     net: ClassVar[str] = "convnet"  # the default child
     small_side: ClassVar[int | None] = 32  # of the images, where that net is a stand-in
     batch_size: ClassVar[int] = 64  # of a net that has none of its own
+    most_trials: ClassVar[int | None] = None  # unless the user asks for more
+    most_playoff_seeds: ClassVar[int | None] = None
     recipes: ClassVar[tuple[str, ...]] = FIXED_RECIPES  # the rivals
     shown: ClassVar[tuple[str, ...]] = ("none", "randaugment", "trivialaugment")  # in the verdict, besides the best
     idle_keys: ClassVar[tuple[str, ...]] = ("search.reward", "child.crop_size")  # the settings that cannot act on it
