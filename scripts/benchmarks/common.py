@@ -5,6 +5,7 @@ import platform
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -30,6 +31,15 @@ def machine() -> str:
 
 def settings_of(*overrides: str) -> Settings:
     return to_settings(compose(for_hydra(overrides)).document)
+
+
+def unpacked(data: Path, archive: str, scratch: Path) -> Path:
+    """The folder that an archive holds."""
+    folder = scratch / "data" / archive.partition("-")[0]
+    if not folder.exists():
+        with tarfile.open(data / f"{archive}.tar.xz") as file:
+            file.extractall(scratch / "data", filter="data")
+    return folder
 
 
 def show(title: str, rows: Sequence[Sequence[object]]) -> None:

@@ -8,7 +8,6 @@ import functools
 import io
 import math
 import multiprocessing
-import tarfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,7 +17,7 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from common import lines, settings_of, show
+from common import lines, settings_of, show, unpacked
 from PIL import Image
 from torchvision import transforms as T
 
@@ -39,14 +38,10 @@ _TO_NET = [T.ToTensor(), T.Normalize(_MEAN, _STD)]
 
 
 def tasks(data: Path, fashion: Path, scratch: Path) -> dict[str, tuple[str, ...]]:
-    for name in ("steel", "eurosat-6k", "cifar10-10k"):
-        if not (scratch / "data" / name.partition("-")[0]).exists():
-            with tarfile.open(data / f"{name}.tar.xz") as archive:
-                archive.extractall(scratch / "data", filter="data")
     sources = {
-        "steel": ("folder", scratch / "data" / "steel", 180, 1200),
-        "EuroSAT": ("folder", scratch / "data" / "eurosat", 400, 2000),
-        "CIFAR-10": ("folder", scratch / "data" / "cifar10", 400, 2000),
+        "steel": ("folder", unpacked(data, "steel", scratch), 180, 1200),
+        "EuroSAT": ("folder", unpacked(data, "eurosat-6k", scratch), 400, 2000),
+        "CIFAR-10": ("folder", unpacked(data, "cifar10-10k", scratch), 400, 2000),
         "Fashion-MNIST": ("idx", fashion, 400, 2000),
     }
     return {

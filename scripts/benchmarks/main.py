@@ -7,12 +7,14 @@ import warnings
 from pathlib import Path
 
 import augment
+import budgets
 import children
 import cluster
 import commands
 import copies
 import finetuning
 import loading
+import other_tasks
 import quality
 import soak
 import stand_ins
@@ -40,6 +42,8 @@ def main() -> None:
         "finetuning": lambda scratch: finetuning.run(options.data, options.fashion, scratch, options.jobs),
         # It ranks by the trainings that `finetuning` keeps.
         "stand-ins": lambda scratch: stand_ins.run(options.data, options.fashion, scratch.with_name("finetuning")),
+        "tasks": lambda scratch: other_tasks.run(options.data, scratch, options.jobs),
+        "budgets": lambda scratch: budgets.run(options.data, scratch),
         "cluster": cluster.run,
         "precision": children.precision,
         "gpu-augment": lambda _: augment.run_on_gpu(),
@@ -55,7 +59,9 @@ def main() -> None:
     if set(chosen) - set(suites):
         parser.error(f"the suites are: {', '.join(suites)}")
     if {"quality", "copies", "finetuning", "stand-ins"} & set(chosen) and not (options.data and options.fashion):
-        parser.error("the suites on real images need --data and --fashion")
+        parser.error("quality, copies, finetuning and stand-ins need --data and --fashion")
+    if {"tasks", "budgets"} & set(chosen) and not options.data:
+        parser.error("tasks and budgets need --data")
     print(machine())
     for name in chosen:
         with tempfile.TemporaryDirectory() as temporary:

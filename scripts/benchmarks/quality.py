@@ -3,7 +3,6 @@
 import contextlib
 import io
 import multiprocessing
-import tarfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import fmean
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from common import settings_of, show
+from common import settings_of, show, unpacked
 from torch import nn
 
 import augsearch
@@ -35,14 +34,11 @@ PARTS = ("search", "longer", "efficiency", "moved")
 
 
 def tasks(data: Path, fashion: Path, scratch: Path) -> dict[str, list[str]]:
-    for name in ("eurosat-6k", "cifar10-10k"):
-        with tarfile.open(data / f"{name}.tar.xz") as archive:
-            archive.extractall(scratch / "data", filter="data")
     sources = [
         ("idx", data / "mnist-t10k", 512, 5000),
         ("idx", fashion, 1000, 5000),
-        ("folder", scratch / "data" / "eurosat", 1000, 3000),
-        ("folder", scratch / "data" / "cifar10", 2000, "null"),
+        ("folder", unpacked(data, "eurosat-6k", scratch), 1000, 3000),
+        ("folder", unpacked(data, "cifar10-10k", scratch), 2000, "null"),
     ]
     return {
         name: [

@@ -104,6 +104,14 @@ def test_a_net_from_segmentation_models_pytorch_trains_on_any_size(tmp_path):
     assert verdict["child"] == "FPN" and 0 < verdict["test_scores"]["policy"][0] < 1
 
 
+@pytest.mark.parametrize("loss", ["torch.nn.CrossEntropyLoss", "torch.nn.functional.cross_entropy,ignore_index:9"])
+def test_an_own_loss_ignores_what_comes_from_beyond_the_border(tmp_path, loss):
+    verdict = evaluate(
+        tmp_path, squares(), f"child.loss={{_target_:{loss}}}", "child.epochs=6", "verdict.seeds=1"
+    ).verdict
+    assert verdict["test_scores"]["policy"][0] > 0.4
+
+
 def test_a_rivals_transform_moves_masks_or_is_refused(tmp_path):
     flip = Policy(always=[Step("HorizontalFlip")])
     rivals = {"v2": v2.RandomHorizontalFlip(1), "other": albumentations.Compose([albumentations.HorizontalFlip(p=1)])}

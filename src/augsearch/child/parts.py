@@ -9,6 +9,7 @@ from augsearch.child.work import Model, Parts
 from augsearch.config import checks, objects, options
 from augsearch.config.schema.run import Settings
 from augsearch.errors import InputError, unknown
+from augsearch.tasks.base import Task
 
 FOLDER_ARGUMENTS = ("save_dir", "root_dir", "log_dir")  # what loggers call their folder
 _TRAINING = ("module", "loss", "label_smoothing", "optimizer", "lr", "momentum", "weight_decay", "schedule", "warmup")
@@ -30,11 +31,12 @@ def _with_settings(key: str, entry: dict[str, Any], values: dict[str, Any], chos
     return make
 
 
-def _loss(settings: Settings, chosen: Collection[str]) -> partial[Any] | None:
+def _loss(settings: Settings, task: Task, chosen: Collection[str]) -> partial[Any] | None:
     entry = settings.child.loss
     if not isinstance(entry, dict):
         return None
-    make = _with_settings("child.loss", entry, {"label_smoothing": settings.child.label_smoothing}, chosen)
+    values = {"label_smoothing": settings.child.label_smoothing, **task.loss_arguments}
+    make = _with_settings("child.loss", entry, values, chosen)
     # A class builds the loss, and a function is the loss.
     return make if isinstance(make.func, type) else partial(partial, make.func, **make.keywords)
 
@@ -84,7 +86,7 @@ def _trainer_arguments(settings: Settings) -> dict[str, Any]:
     return objects.arguments("trainer", given)
 
 
-def find_parts(settings: Settings, model: Model, chosen: Collection[str]) -> Parts:
+def find_parts(settings: Settings, model: Model, task: Task, chosen: Collection[str]) -> Parts:
     """`chosen` holds the keys that the user set."""
     if model.hooks:
         advice = "on a LightningModule, which trains by its own hooks. Pass it as child.args, or set child.hooks=false."
@@ -93,7 +95,7 @@ def find_parts(settings: Settings, model: Model, chosen: Collection[str]) -> Par
     schedule, interval = _schedule(settings)
     return Parts(
         module=objects.find("child.module", settings.child.module) if own_module else None,
-        loss=_loss(settings, chosen),
+        loss=_loss(settings, task, chosen),
         optimizer=_optimizer(settings, chosen),
         schedule=schedule,
         interval=interval,

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from augsearch.config.compose import initialized
 from augsearch.config.overrides import parse, typed_keys
@@ -82,6 +82,6 @@ class SweepReport(Callback):
         from augsearch.report.sweep import Sweep
 
         folder = Path(config.hydra.sweep.dir)
-        if not any(folder.glob("**/run.json")) and "search.dry_run" in typed_keys(config.hydra.overrides.task):
+        if OmegaConf.select(config, "search.dry_run"):
             return
         print(f"\n{comparison(Sweep(folder).ranking())}\n\nReport: {write_report(folder)}")

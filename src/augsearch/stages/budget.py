@@ -83,7 +83,7 @@ class Planner:
         """The largest plan that fits and leaves the search its share, or else the least; and whether it fits."""
         for plan in sizes.plans(self.prepared, list(self.stand_ins)):
             left = seconds - self._seconds(plan) + self._stages(plan)["search"]
-            trials = {kind: self._fitting(kind, left, min(most, plan.trials * _MOST_TRIALS)) for kind in self._trial}
+            trials = {kind: self._fitting(kind, left, most if plan.trials else 0) for kind in self._trial}
             real = trials.pop("child")
             if plan.stand_ins and self._settings.proxy.when == "dear" and real >= _ENOUGH_TRIALS:
                 return dataclasses.replace(self, stand_ins={})._fitted(seconds, most)

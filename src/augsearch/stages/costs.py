@@ -16,12 +16,11 @@ from augsearch.policy.policy import Policy, Step
 _NOT_THE_USERS = str(Path(__file__).parents[1]), sys.base_prefix + "/lib"
 _FEW = 2  # steps
 _LONG_ENOUGH = 0.4  # seconds, to time a step by
-# About as dear to apply as a searched one.
+# About as dear to apply as a searched one. Its border shows whether a loss can ignore such pixels.
 _TYPICAL = Policy(
     ((Step("Sharpness", 0.5, 0.2),), (Step("Equalize", 0.5),)),
     (Step("HorizontalFlip", 0.5), Step("Rotate", 0.75, (0, 10)), Step("Elastic", 0.25, 0.01)),
     interpolation="bilinear",
-    fill="reflect",
     merge_warps=True,
 )
 

@@ -145,7 +145,7 @@ def prepare(request: Request, executor: Executor) -> Prepared:
         task = kind.of(data, settings)
         settings = dataclasses.replace(settings, child=_sized(settings.child, opened, data, task))
         child, model, task, prints = _child(request, settings.child, opened, data, task, expected)
-        parts = find_parts(settings, model, chosen)
+        parts = find_parts(settings, model, task, chosen)
         subject = _policy(request, data) if settings.policy else _controller(settings, data)
     # `evaluate` works where its policy's run did, but rivals are never that run's.
     with contextlib.chdir(request.workdir if request.resuming else Path.cwd()):

@@ -92,6 +92,11 @@ class Task(ABC):
     @abstractmethod
     def loss(self, smoothing: float, reduction: str = "mean") -> nn.Module: ...
 
+    @property
+    def loss_arguments(self) -> dict[str, Any]:
+        """For a loss of the user's, if it has such parameters."""
+        return {}
+
     def logged(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
         """What the built-in module logs in validation, besides the loss."""
         return {}

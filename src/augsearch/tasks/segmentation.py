@@ -74,6 +74,8 @@ class Segmentation(Task):
         masks, channels, ignored = data.train.labels, _channels(data.classes), settings.data.ignore_index
         if not isinstance(ignored, int) or ignored in channels:
             ignored = IGNORED if masks.max() == IGNORED else None
+        if isinstance(loss := settings.child.loss, dict) and isinstance(loss.get("ignore_index"), int):
+            ignored = loss["ignore_index"]
         pixels = _pixel_counts(masks[:: 1 + masks.size // 2**25], len(channels)).sum(0)
         crop = settings.child.crop_size or _OWN_CROP
         return cls(data.classes, data.form, channels, pixels / max(pixels.sum(), 1), crop, ignored)
@@ -115,6 +117,10 @@ class Segmentation(Task):
         weights = torch.zeros(self.outputs)
         weights[self.channels] = torch.tensor(rarity / max(rarity @ self.shares, 1), dtype=torch.float32)
         return PixelLoss(weights, self._unscored, smoothing, reduction)
+
+    @property
+    def loss_arguments(self) -> dict[str, Any]:
+        return {"ignore_index": self._unscored}
 
     def resized(self, labels: np.ndarray, size: Size) -> np.ndarray:
         return np.ascontiguousarray(nearest(labels, size))

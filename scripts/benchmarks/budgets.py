@@ -1,0 +1,33 @@
+"""Do runs keep to their budgets, and to the time and memory that their plans give?"""
+
+import json
+from pathlib import Path
+
+from commands import watched
+from common import command, show, unpacked
+from finetuning import NET
+
+
+def run(data: Path, scratch: Path) -> None:
+    def folder(archive: str) -> list[str]:
+        return ["data=folder", f"data.path={unpacked(data, archive, scratch)}"]
+
+    steel = [*folder("steel"), "data.train_size=180", "data.val_size=180", "data.image_size=96"]
+    runs = {
+        "digits, 45 s": ["search.budget=45s"],
+        "digits": [],
+        "CamVid, 100 frames": [*folder("camvid"), "data.ignore_index=11", "data.train_size=100"],
+        "steel, pretrained ResNet-18, 6 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=6m"],
+    }
+    command("search", "search.dry_run=true")  # compiles the kernels
+    rows = [("run", "children", "seconds", "of the budget", "of the estimate", "GB", "planned GB")]
+    for number, (name, overrides) in enumerate(runs.items()):
+        samples = list(watched(scratch / str(number), *overrides))
+        plan = json.loads((scratch / str(number) / "run.json").read_text())["plan"]
+        seconds, memory, estimate = samples[-1][0], max(sample[2] for sample in samples), plan["estimate"]
+        shares = [f"{seconds / whole:.0%}" if whole else "" for whole in (plan["budget"], estimate["seconds"])]
+        children = sum(
+            (scratch / str(number) / f"{own}.jsonl").read_text().count("\n") for own in ("trials", "retrains")
+        )
+        rows.append((name, str(children), f"{seconds:.0f}", *shares, f"{memory:.1f}", f"{estimate['gigabytes']:.1f}"))
+    show("Plans against runs", rows)

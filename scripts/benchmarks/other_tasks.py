@@ -1,0 +1,97 @@
+"""Does a default search beat the best stock recipe on masks, several labels and numbers?"""
+
+import contextlib
+import io
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from common import show, unpacked
+
+import augsearch
+from augsearch import Policy, request
+from augsearch.child.train import ChildTrainer
+from augsearch.child.work import Trial, Workload
+from augsearch.config.compose import compose
+from augsearch.config.overrides import for_hydra
+from augsearch.executors.inline import InlineExecutor
+from augsearch.stages.prepare import prepare
+from augsearch.stages.statistics import over_seeds_and_images, quantile
+
+SEARCH_SEEDS = (11, 12, 13)
+TRAINING_SEEDS = range(500, 505)
+
+
+def sets(data: Path, scratch: Path) -> dict[str, list[str]]:
+    def source(kind: str, archive: str, table: str = "") -> list[str]:
+        return [f"data={kind}", f"data.path='{unpacked(data, archive, scratch) / table}'"]
+
+    def sizes(train: int, val: int, test: int) -> list[str]:
+        return [f"data.train_size={train}", f"data.val_size={val}", f"data.test_size={test}"]
+
+    return {
+        "CamVid": [*source("folder", "camvid"), "data.ignore_index=11", "data.train_size=100"],
+        "wbc": [*source("folder", "wbc"), *sizes(30, 60, 200)],
+        "membrane": source("folder", "membrane"),
+        "scenes": [*source("csv", "scenes", "miml_labels_1.csv"), *sizes(600, 400, 950)],
+        "elpv": [*source("csv", "elpv", "labels.csv"), "task=regression", *sizes(600, 500, 1200)],
+    }
+
+
+def _with_test_split(overrides: list[str]) -> Workload:
+    asked = request.for_evaluation(compose(for_hydra([*overrides, "policy=none"])), request.Objects())
+    prepared = prepare(asked, InlineExecutor(asked.settings))
+    return replace(prepared.final, test=prepared.data.test)
+
+
+def _values(work: Workload, policy: Policy, kept: Path) -> np.ndarray:
+    """(seeds, test images), whose mean is the score. They are `kept`, so the benchmark can stop and start again."""
+    if not kept.exists():
+        results = ChildTrainer(work).train([Trial(seed, seed, policy) for seed in TRAINING_SEEDS])
+        np.save(kept, [work.task.values({"kept": result.kept}, work.test.labels) for result in results])
+    return np.load(kept)
+
+
+def _search(overrides: list[str], seed: int, folder: Path) -> Policy:
+    own = [f"seed={seed}", "verdict.seeds=0", "executor=inline", "search.resume=true", f"hydra.run.dir={folder}"]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        return augsearch.search(overrides=overrides + own).policy
+
+
+def compare(name: str, overrides: list[str], scratch: Path) -> tuple[list[object], float]:
+    """A row of the table, and the change in error."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    work = _with_test_split(overrides)
+    task, size = work.task, work.train.images.shape[2:]
+
+    def error(values: np.ndarray) -> float:
+        return abs(task.perfect - float(values.mean()))
+
+    found = [_search(overrides, seed, scratch / f"{name}-{seed}") for seed in SEARCH_SEEDS]
+    ours = np.array(
+        [_values(work, own, scratch / f"{name}-{s}.npy") for own, s in zip(found, SEARCH_SEEDS, strict=True)]
+    )
+    recipes = {own: _values(work, Policy.preset(own, size), scratch / f"{name}-{own}.npy") for own in task.recipes}
+    rival = min(recipes, key=lambda own: error(recipes[own]))
+
+    gains = (ours - recipes[rival]) * (1 if task.mode == "max" else -1)
+    weights, groups = task.weights(work.test.labels), work.test.groups
+    margin = over_seeds_and_images(gains.mean(0), weights, groups, lucky=task.lucky_image).margin
+    of_searches = quantile(len(ours)) * gains.mean((1, 2)).std(ddof=1) / np.sqrt(len(ours))
+    gain = f"{gains.mean():+.4f} ± {np.hypot(margin, of_searches):.4f}"
+    scores = [f"{values.mean():.4f}" for values in (recipes["none"], recipes[rival], ours)]
+    change = error(ours) / error(recipes[rival]) - 1
+    return [name, task.metric, rival, *scores, gain, f"{change:+.1%}"], change
+
+
+def run(data: Path, scratch: Path, jobs: int) -> None:
+    every = sets(data, scratch)
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        rows, changes = zip(*pool.map(compare, every, every.values(), [scratch] * len(every)), strict=True)
+    heading = ["set", "metric", "rival", "none", "the rival", "ours", "gain", "error"]
+    show("Other tasks", [heading, *rows, ["mean", *[""] * 6, f"{fmean(changes):+.1%}"]])
