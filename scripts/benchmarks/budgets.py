@@ -17,7 +17,7 @@ def run(data: Path, scratch: Path) -> None:
         "digits, 45 s": ["search.budget=45s"],
         "digits": [],
         "CamVid, 100 frames": [*folder("camvid"), "data.ignore_index=11", "data.train_size=100"],
-        "steel, pretrained ResNet-18, 6 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=6m"],
+        "steel, pretrained ResNet-18, 4 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=4m"],
     }
     command("search", "search.dry_run=true")  # compiles the kernels
     rows = [("run", "children", "seconds", "of the budget", "of the estimate", "GB", "planned GB")]

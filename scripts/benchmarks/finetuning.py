@@ -6,6 +6,7 @@ The loop shares only the splits and PolicyTransform with a run. Its recipes are 
 import contextlib
 import functools
 import io
+import json
 import math
 import multiprocessing
 from collections.abc import Callable
@@ -156,11 +157,12 @@ def _search(overrides: tuple[str, ...], folder: Path) -> Any:
         return augsearch.search(overrides=[*overrides, *CHILD, *own, f"hydra.run.dir={folder}"])
 
 
-def _real_trainings(folder: Path) -> float:
-    """The time of all the run's children, in those of the real one."""
-    retrains = lines(folder / "retrains.jsonl")
-    real = fmean(line["seconds"] for line in retrains if line["stage"] == "playoff")
-    return sum(line["seconds"] for line in retrains + lines(folder / "trials.jsonl")) / real
+def _real_trainings(folder: Path, searched_on: str) -> float:
+    """The cost of all the run's children in real ones, by its plan's timings, which other load cannot change."""
+    plan = json.loads((folder / "run.json").read_text())["plan"]
+    estimate = plan["estimate"]
+    later = sum(line["stage"] == "playoff" for line in lines(folder / "retrains.jsonl")) - len(plan["recipes"])
+    return later + (estimate["stages"]["check"] + estimate["searches"][searched_on]) / estimate["training"]
 
 
 def compare(task: str, overrides: tuple[str, ...], scratch: Path) -> tuple[list[object], float]:
@@ -175,11 +177,8 @@ def compare(task: str, overrides: tuple[str, ...], scratch: Path) -> tuple[list[
     gain = over_seeds_and_images(np.subtract(ours, theirs, dtype=float), np.full(len(ours[0]), 1 / len(ours[0])))
     change = float((1 - np.mean(ours)) / (1 - np.mean(theirs)) - 1)
     scores = f"{np.mean(theirs):.2%}", f"{np.mean(ours):.2%}", f"{100 * gain.mean:+.2f} ± {100 * gain.margin:.2f}"
-    run = (
-        found.summary["proxy"]["used"] or "the child",
-        found.summary["winner"],
-        f"{_real_trainings(found.run_dir):.0f}",
-    )
+    searched_on = found.summary["proxy"]["used"] or "child"
+    run = searched_on, found.summary["winner"], f"{_real_trainings(found.run_dir, searched_on):.0f}"
     return [task, rival, *scores, f"{change:+.1%}", *run], change
 
 

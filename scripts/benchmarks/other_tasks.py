@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import json
 import multiprocessing
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +26,7 @@ from augsearch.stages.statistics import over_seeds_and_images, quantile
 
 SEARCH_SEEDS = (11, 12, 13)
 TRAINING_SEEDS = range(500, 505)
+CONTENDERS = 5
 
 
 def sets(data: Path, scratch: Path) -> dict[str, list[str]]:
@@ -42,42 +45,55 @@ def sets(data: Path, scratch: Path) -> dict[str, list[str]]:
     }
 
 
-def _with_test_split(overrides: list[str]) -> Workload:
+def with_test_split(overrides: list[str]) -> Workload:
     asked = request.for_evaluation(compose(for_hydra([*overrides, "policy=none"])), request.Objects())
     prepared = prepare(asked, InlineExecutor(asked.settings))
     return replace(prepared.final, test=prepared.data.test)
 
 
-def _values(work: Workload, policy: Policy, kept: Path) -> np.ndarray:
+def _values(work: Workload, policy: Policy, kept: Path, seeds: Sequence[int] = TRAINING_SEEDS) -> np.ndarray:
     """(seeds, test images), whose mean is the score. They are `kept`, so the benchmark can stop and start again."""
-    if not kept.exists():
-        results = ChildTrainer(work).train([Trial(seed, seed, policy) for seed in TRAINING_SEEDS])
-        np.save(kept, [work.task.values({"kept": result.kept}, work.test.labels) for result in results])
-    return np.load(kept)
+    files = {seed: Path(f"{kept}-{seed}.npy") for seed in seeds}
+    for seed, file in files.items():
+        if not file.exists():
+            (result,) = ChildTrainer(work).train([Trial(seed, seed, policy)])
+            np.save(file, work.task.values({"kept": result.kept}, work.test.labels))
+    return np.array([np.load(file) for file in files.values()])
 
 
-def _search(overrides: list[str], seed: int, folder: Path) -> Policy:
+def _error(work: Workload, values: np.ndarray) -> float:
+    return abs(work.task.perfect - float(values.mean()))
+
+
+def recipe_values(name: str, work: Workload, scratch: Path) -> dict[str, np.ndarray]:
+    """Every recipe trains on two seeds. Those with the best test scores there, and `none`, train on all."""
+
+    def values(recipe: str, seeds: Sequence[int]) -> np.ndarray:
+        return _values(work, Policy.preset(recipe, work.train.images.shape[2:]), scratch / f"{name}-{recipe}", seeds)
+
+    ranked = sorted(work.task.recipes, key=lambda recipe: _error(work, values(recipe, TRAINING_SEEDS[:2])))
+    return {recipe: values(recipe, TRAINING_SEEDS) for recipe in ("none", *ranked[:CONTENDERS])}
+
+
+def searched_values(name: str, overrides: list[str], work: Workload, seed: int, scratch: Path) -> np.ndarray:
+    folder = scratch / f"{name}-{seed}"
     own = [f"seed={seed}", "verdict.seeds=0", "executor=inline", "search.resume=true", f"hydra.run.dir={folder}"]
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        return augsearch.search(overrides=overrides + own).policy
+    if not (folder / "summary.json").exists():
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            augsearch.search(overrides=overrides + own)
+    source = json.loads((folder / "summary.json").read_text())["policy_source"]
+    kept = folder if source == "search" else scratch / f"{name}-{source}"
+    return _values(work, Policy.load(folder / "policy.json"), kept)
 
 
 def compare(name: str, overrides: list[str], scratch: Path) -> tuple[list[object], float]:
     """A row of the table, and the change in error."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    work = _with_test_split(overrides)
-    task, size = work.task, work.train.images.shape[2:]
-
-    def error(values: np.ndarray) -> float:
-        return abs(task.perfect - float(values.mean()))
-
-    found = [_search(overrides, seed, scratch / f"{name}-{seed}") for seed in SEARCH_SEEDS]
-    ours = np.array(
-        [_values(work, own, scratch / f"{name}-{s}.npy") for own, s in zip(found, SEARCH_SEEDS, strict=True)]
-    )
-    recipes = {own: _values(work, Policy.preset(own, size), scratch / f"{name}-{own}.npy") for own in task.recipes}
-    rival = min(recipes, key=lambda own: error(recipes[own]))
+    work = with_test_split(overrides)
+    task, ours = work.task, np.array([searched_values(name, overrides, work, seed, scratch) for seed in SEARCH_SEEDS])
+    recipes = recipe_values(name, work, scratch)
+    rival = min(recipes, key=lambda own: _error(work, recipes[own]))
 
     gains = (ours - recipes[rival]) * (1 if task.mode == "max" else -1)
     weights, groups = task.weights(work.test.labels), work.test.groups
@@ -85,7 +101,7 @@ def compare(name: str, overrides: list[str], scratch: Path) -> tuple[list[object
     of_searches = quantile(len(ours)) * gains.mean((1, 2)).std(ddof=1) / np.sqrt(len(ours))
     gain = f"{gains.mean():+.4f} ± {np.hypot(margin, of_searches):.4f}"
     scores = [f"{values.mean():.4f}" for values in (recipes["none"], recipes[rival], ours)]
-    change = error(ours) / error(recipes[rival]) - 1
+    change = _error(work, ours) / _error(work, recipes[rival]) - 1
     return [name, task.metric, rival, *scores, gain, f"{change:+.1%}"], change
 
 

@@ -21,7 +21,7 @@ OPTIONS = [
 
 @pytest.mark.parametrize("option", sorted(OPTIONS))
 def test_every_option_composes_and_changes_something(option):
-    defaults = ("=mnist_sample", "=convnet", "=gru", "=wide", "=default", "=local", "=none")
+    defaults = ("=mnist_sample", "=convnet", "=gru", "=wide", "=default", "=local", "=auto", "s=none", "logger=none")
     assert (settings_of(option) == settings_of()) == option.endswith(defaults)
 
 

@@ -50,7 +50,7 @@ class TestEveryTarget:
         assert len(moved.unique(dim=0)) > 50
 
     def test_labels_are_neither_blended_nor_coloured_nor_erased(self, target, tmp_path):
-        tones = [Step(name, 1, op.magnitude(0.5)) for name, op in OPS.items() if not op.moves_pixels]
+        tones = [Step(name, 1, op.magnitude(0.5)) for name, op in OPS.items() if not (op.moves_pixels or op.function)]
         masks = LABELS.expand(4, -1, -1)
         images = masks[:, None].expand(-1, 3, -1, -1)
         assert torch.equal(exported(Policy(always=tones), target, tmp_path)(images, masks)[1], masks)

@@ -94,7 +94,7 @@ def test_too_short_a_budget_is_told_one_that_would_do(tmp_path, costing):
 def test_sizes_that_the_user_set_stay(tmp_path, costing):
     costing(10)
     plan = planned(tmp_path, "search.budget=20m", "search.trials=24", "verdict.seeds=7")
-    assert (plan["trials"], plan["verdict_seeds"]) == (24, 7)
+    assert (plan["children"]["search"], plan["verdict_seeds"]) == (24, 7)
     with pytest.raises(InputError, match=r"with your search\.trials"):
         planned(tmp_path, "search.budget=20m", "search.trials=5000")
 
@@ -152,7 +152,7 @@ def test_only_the_search_trains_the_stand_in(tmp_path):
 
     before = results(tmp_path)
     Noting.sides = set()
-    assert sides_trained_again("retrains.jsonl", lambda line: line["stage"] != "check") == {32}
+    assert sides_trained_again("retrains.jsonl", lambda line: not line["stage"].startswith("check")) == {32}
     assert 16 in sides_trained_again("trials.jsonl", lambda line: line["id"] == 7)
     assert results(tmp_path) == before
 

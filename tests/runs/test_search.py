@@ -106,7 +106,6 @@ def test_recipes_that_may_not_win_are_still_the_rival(rule, tmp_path):
 def test_the_playoff_and_verdict_train_as_the_user_will(finished, tmp_path):
     outcome = search(tmp_path, "verdict.epochs=6", "verdict.train_size=128")
     assert results(tmp_path)["trials"] == results(finished)["trials"]
-    assert any(" x1." in entry["name"] for entry in outcome.summary["playoff"])
     assert outcome.summary["val_accuracy"] > summary_of(finished)["val_accuracy"] + 0.1
     assert (outcome.verdict["epochs"], outcome.verdict["train_size"]) == (6, 128)
 

@@ -31,6 +31,10 @@ class Executor(ABC):
         """How many workers it runs."""
         return 1
 
+    def expected_workers(self) -> int:
+        """How many it will run once there is work for all."""
+        return self.capacity()
+
     @abstractmethod
     def children_at_once(self) -> int:
         """Of the present workload."""

@@ -72,7 +72,7 @@ class Pool(Executor):
         self._pack = (self.settings.executor.pack or default) if work.packs else 1
 
     def children_at_once(self) -> int:
-        return self.capacity() * min(self._pack, self._pack_limit)
+        return self.expected_workers() * min(self._pack, self._pack_limit)
 
     def _dispatch(self) -> None:
         free = [worker for worker in self.workers if not worker.trials]

@@ -125,6 +125,10 @@ class RayExecutor(Pool):
         present = len(self._reservations.granted)
         return self.settings.executor.workers or max(present, 1)
 
+    def expected_workers(self) -> int:
+        present = ray.cluster_resources().get("GPU" if self.on_cuda() else "CPU", 0)
+        return self.settings.executor.workers or max(int(present), 1)
+
     def on_cuda(self) -> bool:
         return self._reservations.gpu
 

@@ -56,7 +56,9 @@ def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
     if when == "always" or (when == "dear" and is_dear):
         cheaper = _timed_stand_ins(prepared, executor, cost.seconds(prepared.work))
     overhead = time.monotonic() - request.began + _OTHER_SECONDS
-    planner = Planner(prepared, cost, cheaper, executor.capacity(), overhead, peak_memory()[0] * executor.has_workers)
+    planner = Planner(
+        prepared, cost, cheaper, executor.expected_workers(), overhead, peak_memory()[0] * executor.has_workers
+    )
     if settings.search.budget:
         return planner.within(settings.search.budget)
     return planner.within_reason() if is_dear else planner.in_full()

@@ -111,7 +111,7 @@ class Task(ABC):
         return torch.from_numpy(labels).to(device)
 
     def taken(self, targets: Any, indices: Tensor) -> Any:
-        return targets[indices]
+        return torch.index_select(targets, 0, indices)
 
     def moved(self, targets: Any, plan: np.ndarray, size: Size) -> Any:
         """Of what `taken` gave, after their images have been through the plan."""
