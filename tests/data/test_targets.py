@@ -109,11 +109,12 @@ def test_numbers_keep_their_units(table, cells, options, columns):
     assert np.histogram(data.test.labels[:, 0], 3, (-1, 72))[0].tolist() == [2, 2, 2]
 
 
-def test_what_could_be_classes_stays_classes_and_names_the_key(table):
+def test_what_could_be_classes_or_something_else_needs_its_task_named(table):
     for labels, task in ((ROWS % 3 / 2, "regression"), (["a", "b", "a b"] * 10, "multilabel")):
-        data = table({"label": labels})
-        assert (data.task, len(data.classes)) == ("classification", 3)
-        assert f"task={task}" in data.notes[1]
+        with pytest.raises(InputError, match=f"task=classification or task={task}"):
+            table({"label": labels})
+        assert len(table({"label": labels}, "classification").classes) == 3
+        assert table({"label": labels}, task).task == task
 
 
 @pytest.mark.parametrize(

@@ -214,7 +214,7 @@ class BoxChecker(pl.LightningModule):
         for image, target in zip(*batch, strict=True):
             assert len(target["boxes"]) == len(target["labels"])
             for left, top, right, bottom in target["boxes"].round().int().tolist():
-                assert right > left and bottom > top and image[:, top:bottom, left:right].mean() > 0.3
+                assert right > left and bottom > top and 0.5 < image[:, top:bottom, left:right].mean() <= 1
         return (self.level - 1) ** 2
 
     def validation_step(self, batch, _):

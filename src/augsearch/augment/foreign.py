@@ -63,9 +63,8 @@ class ForeignTransform:
     def with_targets(self, images: Tensor, targets: list[Any] | None) -> tuple[Tensor, list[Any]]:
         pairs = zip(images.cpu(), targets or [None] * len(images), strict=True)
         results, moved = zip(*(self._applied(image.clone(), target) for image, target in pairs), strict=True)
-        return torch.stack([self._levels(result, images.shape[1:]) for result in results]).to(images.device), list(
-            moved
-        )
+        levels = torch.stack([self._levels(result, images.shape[1:]) for result in results])
+        return levels.to(images.device), list(moved)
 
     def _applied(self, image: Tensor, target: Any) -> tuple[Any, Any]:
         pixels = np.ascontiguousarray(image.permute(1, 2, 0).numpy())

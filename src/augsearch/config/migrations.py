@@ -53,6 +53,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "executor": stored["executor"]["name"],
     }
     document = options.shared() | {"seed": stored["seed"], "policy": stored["policy"]}
+    document["task"] = {"name": "classification"}
     document |= {group: document[group] | stored[group] for group in ("trainer", "search", "verdict")}
     document |= {group: _as_option(group, option, stored[group]) for group, option in chosen.items()}
     if chosen["data"] == "csv":

@@ -19,7 +19,7 @@ READING = ("images", "masks", "layout", "subfolders", "columns", "missing_labels
 # What may differ when a run goes on: its length, where the data lies, and the machinery.
 _MAY_CHANGE = (
     *("search.trials", "search.resume", "search.dry_run", "executor", "trainer.accelerator"),
-    *("data.path", "data.max_pixels", "data.max_gigabytes"),
+    *("task", "data.path", "data.max_pixels", "data.max_gigabytes"),
     *(f"data.{name}" for name in READING),
 )
 _ABSENT = object()

@@ -104,12 +104,12 @@ class Planner:
 
     def within(self, text: str) -> Plan:
         budget = durations.to_seconds("search.budget", text)
-        plan, fits = self._fitted(
-            _FILLED * budget, self._settings.search.trials if self._keeps_trials else _MOST_TRIALS
-        )
+        most = self._settings.search.trials if self._keeps_trials else _MOST_TRIALS
+        plan, fits = self._fitted(_FILLED * budget, most)
         if not fits:
             kept = " and ".join(key for key in _SIZES if key in self.prepared.chosen)
-            raise InputError(f"search.budget={text} is too short: {kept and f'with your {kept}, '}{self._least(plan)}")
+            given = f"with your {kept}, " if kept else ""
+            raise InputError(f"search.budget={text} is too short: {given}{self._least(plan)}")
         return self._finished(plan, budget)
 
     def within_reason(self) -> Plan:

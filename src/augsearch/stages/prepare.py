@@ -95,8 +95,8 @@ def _normalized(child: ChildSettings, data: Data, expected: models.Expected) -> 
 
 
 def _as_given(opened: Opened, data: Data) -> models.Expected:
-    """The values that the user's own data has, which their LightningModule is used to."""
-    low, high = (data.scale.low, data.scale.high) if data.scale else (0, 255)
+    """The values that the user's own data has, which their LightningModule is used to. A bare Dataset's run to 1."""
+    low, high = (data.scale.low, data.scale.high) if data.scale else (0, 255 if opened.datamodule else 1)
     mean, std = (opened.datamodule and opened.datamodule.normalization) or ([0.0], [1.0])
     return models.Expected(mean=[(m - low) / (high - low) for m in mean], std=[s / (high - low) for s in std])
 

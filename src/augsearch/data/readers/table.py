@@ -73,7 +73,8 @@ def _read(path: Path, settings: DataSettings, task: str) -> Source:
     table = table_text.parse(path.read_text("utf-8-sig"), wanted)
     chosen = table_columns.choose(table, wanted, task)
     notes = _notes(table, chosen)
-    doubts = table_task.doubts(table, chosen.targets) if (task, chosen.task) == ("auto", "classification") else []
+    if (task, chosen.task) == ("auto", "classification"):
+        table_task.require_no_doubt(table, chosen.targets)
 
     paths = _paths(table, chosen.roles["path"])
     parts = np.full(len(paths), TRAIN)
@@ -111,7 +112,7 @@ def _read(path: Path, settings: DataSettings, task: str) -> Source:
         masks = table_images.locate_masks(path, root, values, images, parts[rows].tolist(), settings.masks)
         targets = Masks(MaskFiles(images, masks, pixels.survey.options), len(ids), settings.ignore_index)
     groups = np.array(said["group"])[rows] if "group" in said else None
-    return Source(ids, targets, pixels, parts[rows], groups, notes + skipped + doubts + pixels.survey.notes)
+    return Source(ids, targets, pixels, parts[rows], groups, notes + skipped + pixels.survey.notes)
 
 
 def read(path: Path, settings: DataSettings, task: str = "auto") -> Source:

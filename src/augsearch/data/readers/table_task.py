@@ -28,7 +28,7 @@ def _fractions(cells: list[str]) -> list[str]:
 
 
 def shown_by(table: Table, names: list[str]) -> str:
-    """Whatever could be classes is taken for classes."""
+    """`classification` for whatever could be classes."""
     columns = [table.cells[name] for name in names]
     if len(names) == 1 and holds_files(columns[0]):
         return "segmentation"
@@ -58,13 +58,13 @@ def require_classes(table: Table, names: list[str]) -> None:
         )
 
 
-def doubts(table: Table, names: list[str]) -> list[str]:
-    """Notes on a column that is read as classes, but may be meant otherwise."""
+def require_no_doubt(table: Table, names: list[str]) -> None:
+    """Of a column that could be read as classes, but may be meant otherwise."""
     if len(names) > 1:
-        return []
-    labels = set(canonical(table.cells[names[0]]))
-    if fractions := _fractions(table.cells[names[0]]):
-        return [f"Labels such as {fractions[0]} are taken for classes; task=regression takes them for numbers"]
+        return
+    cells = table.cells[names[0]]
+    labels, either = set(canonical(cells)), "Set task=classification or task="
+    if fractions := _fractions(cells):
+        raise InputError(f"labels such as {fractions[0]} may be classes or numbers. {either}regression.")
     if lists := sorted(label for label in labels if " " in label and labels.issuperset(label.split())):
-        return [f"Labels such as '{lists[0]}' are taken for one class; task=multilabel takes them for lists"]
-    return []
+        raise InputError(f"labels such as '{lists[0]}' may be one class or a list of labels. {either}multilabel.")
