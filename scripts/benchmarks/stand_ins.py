@@ -22,7 +22,6 @@ from augsearch.tasks.classification import Classification
 
 CANDIDATES = {
     "half the side, half the epochs": StandIn("shrunk", 48, 48, 4),
-    "a quarter of the epochs": StandIn("shrunk", 96, 96, 2),
     "a linear head on frozen features": StandIn("features", 96, 96, 2),
     "convnet from scratch": StandIn("small", 32, 32, 32),
 }
