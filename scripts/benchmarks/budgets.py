@@ -16,7 +16,7 @@ def run(data: Path, scratch: Path) -> None:
     runs = {
         "digits, 45 s": ["search.budget=45s"],
         "digits": [],
-        "CamVid, 100 frames": [*folder("camvid"), "data.ignore_index=11", "data.train_size=100"],
+        "CamVid, 100 frames": [*folder("camvid"), "data.ignore_index=11", "data.train_size=100", "seed=11"],
         "steel, pretrained ResNet-18, 4 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=4m"],
     }
     command("search", "search.dry_run=true")  # compiles the kernels
