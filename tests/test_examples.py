@@ -38,7 +38,7 @@ def test_a_policy_in_a_lightning_training(finished, tmp_path):
 def test_a_detector_on_blood_smears(real_data, tmp_path):
     with tarfile.open(real_data / "bccd.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    sizes = ["data.train_size=16", "data.val_size=4", "data.test_size=16", "data.image_size=64", "child.epochs=12"]
+    sizes = ["data.train_size=16", "data.val_size=4", "data.test_size=16", "data.image_size=64", "child.epochs=20"]
     least = ["search.trials=2", "search.finalists=0", "search.playoff_seeds=1", "verdict.seeds=1", "executor=inline"]
     run("detection.py", "BCCD", *sizes, *least, *CPU, "hydra.run.dir=run", cwd=tmp_path)
     verdict = json.loads((tmp_path / "run" / "summary.json").read_text())["verdict"]

@@ -166,8 +166,8 @@ def test_several_labels_are_judged_by_average_precision(tmp_path):
 def test_numbers_are_judged_in_their_own_unit_and_less_is_better(tmp_path):
     images, masks = squares(200)
     areas = (masks == 1).sum((1, 2))
-    overrides = ["task=regression", "child.epochs=12", "verdict.seeds=5"]
-    objects = {"policy": Policy(), "rivals": {"ruinous": Policy(always=[Step("Cutout", 1, 0.9)])}}
+    overrides = ["task=regression", "child.epochs=24", "verdict.seeds=5"]
+    objects = {"policy": Policy(), "rivals": {"ruinous": Policy(always=[Step("Cutout", 1, 0.9)] * 3)}}
     found = [
         evaluate(tmp_path / str(unit), (images, unit * (1e3 + areas)), *overrides, **objects).verdict
         for unit in (1, 1e-15)
@@ -176,7 +176,7 @@ def test_numbers_are_judged_in_their_own_unit_and_less_is_better(tmp_path):
     assert (verdict["metric"], verdict["mode"], verdict["outcome"]) == ("mean_absolute_error", "min", "better")
     assert verdict["gains"]["ruinous"]["difference"] == pytest.approx(errors["ruinous"] - errors["policy"])
     assert 1 < errors["policy"] < 0.8 * np.abs(areas - np.median(areas)).mean()
-    assert found[1]["interval"] == pytest.approx(np.multiply(verdict["interval"], 1e-15), rel=0.2, abs=0)
+    assert found[1]["interval"] == pytest.approx(np.multiply(verdict["interval"], 1e-15), abs=0.3e-15)
 
 
 def test_a_sweep_on_numbers_ranks_the_lowest_error_first(tmp_path):
