@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's four IDX files")
     parser.add_argument("--parts", nargs="+", choices=quality.PARTS, default=quality.PARTS, help="quality")
     parser.add_argument("--jobs", type=int, default=1, help="searches at once")
+    parser.add_argument("--searches", type=int, default=3, help="tasks: for each set")
     parser.add_argument("--set", nargs="+", default=[], help="quality: more overrides")
     options = parser.parse_args()
     suites = {
@@ -42,7 +43,7 @@ def main() -> None:
         "finetuning": lambda scratch: finetuning.run(options.data, options.fashion, scratch, options.jobs),
         # It ranks by the trainings that `finetuning` keeps.
         "stand-ins": lambda scratch: stand_ins.run(options.data, options.fashion, scratch.with_name("finetuning")),
-        "tasks": lambda scratch: other_tasks.run(options.data, scratch, options.jobs),
+        "tasks": lambda scratch: other_tasks.run(options.data, scratch, options.jobs, options.searches),
         "budgets": lambda scratch: budgets.run(options.data, scratch),
         "cluster": cluster.run,
         "precision": children.precision,

@@ -7,6 +7,7 @@ import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -22,9 +23,9 @@ from augsearch.config.compose import compose
 from augsearch.config.overrides import for_hydra
 from augsearch.executors.inline import InlineExecutor
 from augsearch.stages.prepare import prepare
-from augsearch.stages.statistics import over_seeds_and_images, quantile
+from augsearch.stages.statistics import over_seeds_and_images
 
-SEARCH_SEEDS = (11, 12, 13)
+FIRST_SEARCH_SEED = 11
 TRAINING_SEEDS = range(500, 505)
 CONTENDERS = 5
 
@@ -86,28 +87,31 @@ def searched_values(name: str, overrides: list[str], work: Workload, seed: int, 
     return _values(work, Policy.load(folder / "policy.json"), kept)
 
 
-def compare(name: str, overrides: list[str], scratch: Path) -> tuple[list[object], float]:
+def compare(name: str, overrides: list[str], scratch: Path, searches: int) -> tuple[list[object], float]:
     """A row of the table, and the change in error."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     work = with_test_split(overrides)
-    task, ours = work.task, np.array([searched_values(name, overrides, work, seed, scratch) for seed in SEARCH_SEEDS])
+    task, seeds = work.task, range(FIRST_SEARCH_SEED, FIRST_SEARCH_SEED + searches)
+    ours = np.array([searched_values(name, overrides, work, seed, scratch) for seed in seeds])
     recipes = recipe_values(name, work, scratch)
     rival = min(recipes, key=lambda own: _error(work, recipes[own]))
 
     gains = (ours - recipes[rival]) * (1 if task.mode == "max" else -1)
     weights, groups = task.weights(work.test.labels), work.test.groups
     margin = over_seeds_and_images(gains.mean(0), weights, groups, lucky=task.lucky_image).margin
-    of_searches = quantile(len(ours)) * gains.mean((1, 2)).std(ddof=1) / np.sqrt(len(ours))
-    gain = f"{gains.mean():+.4f} ± {np.hypot(margin, of_searches):.4f}"
-    scores = [f"{values.mean():.4f}" for values in (recipes["none"], recipes[rival], ours)]
+    gain = f"{gains.mean():+.4f} ± {margin:.4f}"
+    scores = [f"{recipes[own].mean():.4f}" for own in ("none", rival)]
+    scores.append(", ".join(f"{values.mean():.4f}" for values in ours))
     change = _error(work, ours) / _error(work, recipes[rival]) - 1
     return [name, task.metric, rival, *scores, gain, f"{change:+.1%}"], change
 
 
-def run(data: Path, scratch: Path, jobs: int) -> None:
+def run(data: Path, scratch: Path, jobs: int, searches: int) -> None:
     every = sets(data, scratch)
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        rows, changes = zip(*pool.map(compare, every, every.values(), [scratch] * len(every)), strict=True)
-    heading = ["set", "metric", "rival", "none", "the rival", "ours", "gain", "error"]
+        rows, changes = zip(
+            *pool.map(partial(compare, scratch=scratch, searches=searches), every, every.values()), strict=True
+        )
+    heading = ["set", "metric", "rival", "none", "the rival", "each search", "gain", "error"]
     show("Other tasks", [heading, *rows, ["mean", *[""] * 6, f"{fmean(changes):+.1%}"]])
