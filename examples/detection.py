@@ -101,5 +101,4 @@ class Detector(pl.LightningModule):
 data = Voc(Path(sys.argv[1]))
 overrides = ["search.monitor=map_50", "search.mode=max", f"child.args.kinds={len(data.names)}"]
 overrides += ["data.image_size=96", "child.epochs=20", "trainer.check_val_every_n_epoch=20"]
-result = augsearch.search(data, model=Detector, overrides=overrides + sys.argv[2:])
-print(f"Verdict: {result.verdict['outcome']}, with the report in {result.run_dir}")
+augsearch.search(data, model=Detector, overrides=overrides + sys.argv[2:])

@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
+from augsearch import pickling
 from augsearch.augment.images import ImageAugmenter
 from augsearch.augment.plan import Program
 from augsearch.augment.ranges import RangeFinder
@@ -77,7 +78,7 @@ class PolicyTransform(torch.nn.Module):
 
     # A spawned worker has not registered the user's functions, so they travel with the transform.
     def __getstate__(self) -> bytes:
-        return cloudpickle.dumps(super().__getstate__())
+        return pickling.dumps(super().__getstate__())
 
     def __setstate__(self, state: bytes) -> None:
         super().__setstate__(cloudpickle.loads(state))

@@ -15,9 +15,9 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import IO, Any
 
-import cloudpickle
 from filelock import FileLock, Timeout
 
+from augsearch import pickling
 from augsearch.child.work import Trial, Workload
 from augsearch.config.schema.run import Settings
 from augsearch.executors.pool import TICK, WORKER_ENVIRONMENT, Event, Pool, Signal, Worker
@@ -40,7 +40,7 @@ class _Shared:
             start = self.file.seek(self.file.tell() // 64 * 64 + 64)
             spans.append((start, start + self.file.write(buffer.raw())))
 
-        content = cloudpickle.dumps(work, protocol=5, buffer_callback=store)
+        content = pickling.dumps(work, store)
         self.file.flush()
         self.message = [os.path.abspath(entry) for entry in sys.path], content, spans  # noqa: PTH100
 

@@ -16,6 +16,7 @@ import numpy as np
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
+from augsearch import pickling
 from augsearch.child.work import Trial, Workload
 from augsearch.config.schema.run import Settings
 from augsearch.cores import usable_cores
@@ -143,7 +144,7 @@ class RayExecutor(Pool):
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            content = cloudpickle.dumps(work, protocol=5, buffer_callback=buffers.append)
+            content = pickling.dumps(work, buffers.append)
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
