@@ -44,12 +44,11 @@ def test_masks_get_the_warps_of_their_images_and_nothing_else(policy):
     assert np.array_equal(plan, before)
 
 
-def test_a_reflected_border_can_be_filled_all_the_same():
+def test_only_a_grey_border_is_filled():
     reflected, grey = (draw(Policy(always=WARPS, fill=fill)) for fill in ("reflect", 0))
     assert moved(reflected).max() < 100
     assert (moved(grey) == 255).any((1, 2)).all()
-    assert torch.equal(moved(reflected, reflect=False), moved(grey))
-    assert moved(draw(Policy.preset("resized_crop_flip")), reflect=False).max() < 100, "a crop has no border"
+    assert moved(draw(Policy.preset("resized_crop_flip"))).max() < 100, "a crop has no border"
 
 
 @pytest.mark.parametrize("fill", [128, "reflect"])

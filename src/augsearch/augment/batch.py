@@ -34,11 +34,11 @@ def run_plan(images: Tensor, plan: np.ndarray, functions: Sequence[Op] = ()) -> 
         torch_backend.apply(images, plan)
 
 
-def move_masks(masks: Tensor, plan: np.ndarray, fill: int, *, reflect: bool = True) -> None:
+def move_masks(masks: Tensor, plan: np.ndarray, fill: int) -> None:
     """Move contiguous uint8 masks (N, H, W) or (N, K, H, W) in place, as `run_plan` moves their images.
 
     Each pixel takes the nearest label. Beyond the border that is `fill`, or the reflection where the image's border
-    is reflected. Without `reflect` it is always `fill`.
+    is reflected.
     """
     if masks.dtype != torch.uint8 or masks.ndim not in (3, 4) or not masks.is_contiguous():
         raise InputError(f"Masks must be contiguous uint8 (N, H, W), not {masks.dtype} {tuple(masks.shape)}.")
@@ -48,8 +48,7 @@ def move_masks(masks: Tensor, plan: np.ndarray, fill: int, *, reflect: bool = Tr
         raise InputError(f"The fill of uint8 masks must be a whole number from 0 to 255, not {fill!r}.")
     warps = only_warps(plan)
     warps[:, :, BILINEAR] = 0
-    reflected = reflect & (warps[:, :, FILL] == REFLECT)
-    warps[:, :, FILL] = np.where(reflected, REFLECT, fill)
+    warps[:, :, FILL] = np.where(warps[:, :, FILL] == REFLECT, REFLECT, fill)
     run_plan(masks if masks.ndim == 4 else masks[:, None], warps)
 
 

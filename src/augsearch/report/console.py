@@ -62,9 +62,10 @@ def plan(planned: Plan) -> str:
     if estimate and planned.budget:
         heading += f"; the budget is {in_words(planned.budget)} (search.budget)"
     recipes = f"{len(planned.recipes)} recipes"
+    finalists = f"{planned.finalists} finalist{'s' * (planned.finalists != 1)}"
     contents = {
         "check": f"{recipes}, on the child and on each stand-in",
-        "play-off": f"{planned.finalists} finalists and {recipes}" if planned.trials else "the rivals",
+        "play-off": f"{finalists} and {recipes}" if planned.trials else "the rivals",
         "verdict": f"{planned.verdict_seeds} seeds",
     }
     rows = [
