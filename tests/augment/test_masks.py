@@ -26,9 +26,9 @@ def draw(policy):
     return Program(policy).draw(*LABELS.shape, seed=0)
 
 
-def moved(plan, fill=255, device="cpu", **options):
+def moved(plan, fill=255, device="cpu"):
     masks = LABELS.to(device, copy=True)
-    move_masks(masks, plan, fill, **options)
+    move_masks(masks, plan, fill)
     return masks.cpu()
 
 
