@@ -14,10 +14,12 @@ from augsearch.config.schema.search import (
     VerdictSettings,
 )
 
+TASKS = ("auto", "classification", "multilabel", "regression", "segmentation", "other")
+
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSettings:
-    name: str = one_of("auto", "classification", "multilabel", "regression", "segmentation", "other")
+    name: str = one_of(*TASKS)
 
 
 @dataclass(frozen=True, kw_only=True)

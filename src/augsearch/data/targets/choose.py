@@ -5,17 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
+from augsearch.config.schema.run import TASKS
 from augsearch.data.targets.base import Targets
 from augsearch.data.targets.classes import Classes, is_one_hot
 from augsearch.data.targets.multilabel import Labels
 from augsearch.data.targets.numbers import Numbers
-from augsearch.errors import InputError
+from augsearch.errors import InputError, unknown
 
 NEEDS_A_DATASET = "task=other needs a Dataset or a DataModule that gives its targets. Use data=custom."
 
 
 def asked_for(task: str, settings: DataSettings) -> str:
     """A key that only masks have leaves no doubt."""
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
     keys = {"ignore_index": settings.ignore_index, "masks": settings.masks, "columns.mask": settings.columns.mask}
     key = next((key for key, value in keys.items() if value is not None), None)
     if key and task not in ("auto", "segmentation"):
