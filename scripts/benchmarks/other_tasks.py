@@ -97,7 +97,7 @@ def compare(name: str, overrides: list[str], scratch: Path, searches: int) -> tu
     recipes = recipe_values(name, work, scratch)
     rival = min(recipes, key=lambda own: _error(work, recipes[own]))
 
-    gains = (ours - recipes[rival]) * (1 if task.mode == "max" else -1)
+    gains = (ours - recipes[rival]) * task.sign
     weights, groups = task.weights(work.test.labels), work.test.groups
     margin = over_seeds_and_images(gains.mean(0), weights, groups, lucky=task.lucky_image).margin
     gain = f"{gains.mean():+.4f} ± {margin:.4f}"

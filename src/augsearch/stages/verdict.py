@@ -34,7 +34,7 @@ class _Scores:
     def __init__(self, records: Records, test: Split, task: Task, monitor: Monitor | None) -> None:
         self._test, self._task = test, task
         self.metric, self.mode = (monitor.name, monitor.mode) if monitor else (task.metric, task.mode)
-        self.sign = 1 if self.mode == "max" else -1
+        self.sign = (monitor or task).sign
         self.fractions = not monitor and task.perfect == 1
         self.values: dict[str, np.ndarray] = {}  # (seeds, images), unless the metric is a logged one
         self.weights = task.weights(test.labels)
@@ -90,7 +90,7 @@ def _barely_learned(scores: _Scores, test: Split, task: Task, names: Sequence[st
 
 def _per_class(ours: np.ndarray, theirs: np.ndarray, test: Split, task: Task) -> dict[str, Any]:
     """The gain in each class, label or number, from two entries' answers."""
-    sign, same, changes = 1 if task.mode == "max" else -1, np.array_equal(ours, theirs), {}
+    sign, same, changes = task.sign, np.array_equal(ours, theirs), {}
     limit = 1 if task.perfect == 1 else math.inf
     for seeds in zip(*(task.by_class(child, test.labels) for child in (*ours, *theirs)), strict=True):
         name, rows, _, images = seeds[0]

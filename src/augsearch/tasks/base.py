@@ -17,13 +17,13 @@ from augsearch.augment.gallery import gallery
 from augsearch.child.work import Model
 from augsearch.config.schema.run import Settings
 from augsearch.data.dataset import Data
+from augsearch.data.frames import Size
 from augsearch.data.items import ItemForm
 from augsearch.data.source import spread
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import FIXED_RECIPES
 
-Size = tuple[int, int]
 Fields = dict[str, Any]  # of a Result
 
 
@@ -142,6 +142,11 @@ class Task(ABC):
     @abstractmethod
     def metric(self) -> str: ...
 
+    @property
+    def sign(self) -> int:
+        """Makes a change in the metric a gain."""
+        return 1 if self.mode == "max" else -1
+
     def kept(self, outputs: Tensor, labels: np.ndarray) -> np.ndarray:
         """All that the metrics need of a net's outputs for some images."""
         if outputs.numel() != len(labels) * self.outputs:
@@ -170,8 +175,10 @@ class Task(ABC):
     def wrong(self, labels: np.ndarray) -> np.ndarray:
         """The answers that a child gets which diverged."""
 
-    @abstractmethod
-    def values(self, record: Mapping[str, Any], labels: np.ndarray) -> np.ndarray: ...
+    def values(self, record: Mapping[str, Any], labels: np.ndarray) -> np.ndarray:
+        """Of each image. By default, the mean over the classes that can be scored."""
+        each = [own.values for own in self.by_class(self.answers(record, labels), labels)]
+        return np.mean(each or [np.zeros(len(labels))], axis=0)
 
     def weights(self, labels: np.ndarray) -> np.ndarray:
         return np.full(len(labels), 1 / len(labels))

@@ -1,8 +1,7 @@
 """Any number of labels for each image, scored by mean average precision."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -53,10 +52,6 @@ class MultiLabel(Task):
 
     def wrong(self, labels: np.ndarray) -> np.ndarray:
         return np.zeros(labels.shape, np.float32)
-
-    def values(self, record: Mapping[str, Any], labels: np.ndarray) -> np.ndarray:
-        each = [own.values for own in self.by_class(self.answers(record, labels), labels)]
-        return np.mean(each or [np.zeros(len(labels))], axis=0)
 
     def chance(self, labels: np.ndarray) -> float:
         return float(labels.sum() / (len(labels) * max(labels.any(0).sum(), 1)))

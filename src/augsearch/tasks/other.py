@@ -18,8 +18,9 @@ from augsearch.augment.targets import move_coordinates, move_mask
 from augsearch.child.work import Model
 from augsearch.config.schema.run import Settings
 from augsearch.data.dataset import Data
+from augsearch.data.frames import Size
 from augsearch.errors import InputError
-from augsearch.tasks.base import ClassScores, Size, Task
+from augsearch.tasks.base import ClassScores, Task
 
 _NEEDS = "These targets need your own LightningModule, and a metric that it logs: search.monitor and search.mode."
 

@@ -1,7 +1,7 @@
 """A class for each pixel, scored by mean intersection over union."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,9 +13,9 @@ from augsearch.augment.batch import move_masks
 from augsearch.child.work import Model
 from augsearch.config.schema.run import Settings
 from augsearch.data.dataset import IGNORED, Data
-from augsearch.data.frames import nearest
+from augsearch.data.frames import Size, nearest
 from augsearch.policy.recipes import FIXED_RECIPES, SEGMENTATION_RECIPES
-from augsearch.tasks.base import ClassScores, Size, Task, pseudo_values
+from augsearch.tasks.base import ClassScores, Task, pseudo_values
 from augsearch.tasks.overlays import with_masks
 
 HITS, SAID, TRUE = range(3)  # the pixels of each class in an image: all that is kept of a predicted mask
@@ -187,10 +187,6 @@ class Segmentation(Task):
     def wrong(self, labels: np.ndarray) -> np.ndarray:
         true = _pixel_counts(labels, len(self.names))
         return np.stack([0 * true, 0 * true, true], axis=1)
-
-    def values(self, record: Mapping[str, Any], labels: np.ndarray) -> np.ndarray:
-        each = [own.values for own in self.by_class(self.answers(record, labels), labels)]
-        return np.mean(each or [np.zeros(len(labels))], axis=0)
 
     def chance(self, labels: np.ndarray) -> float:
         """Of giving every pixel the commonest class."""
