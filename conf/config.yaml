@@ -79,15 +79,19 @@ controller:
 search:
   budget: null # for the whole run, such as 90s, 30m or 2h; null: the sizes below, or less for a dear child
   dry_run: false # print the plan and stop
-  trials: 128
+  trials: 96
+  trial_cost: 0.3 # of a full child's; trials get smaller or fewer images, and only then fewer epochs
+  folds: null # whether training images take turns to validate; null: if there are few, and not your own split
   reward: calibrated # accuracy, auroc or f1
   monitor: null # a metric that the child logs in validation, in place of `reward`
   mode: null # of that metric: max or min
   overlap: 0 # rounds that may start before an earlier one is told
   finalists: 5
-  playoff_seeds: 6 # for the entries that last the whole play-off
+  playoff_seeds: 4 # for the entries that last the whole play-off
   recipes: true # whether a fixed recipe may win the play-off
   winner: playoff # or joined: the finalists joined, whatever the play-off shows
+  simplify: true # end on a short list of steps, and measure what each is worth
+  extras: [mix, views] # what validation may add to the policy, for PolicyMix and PolicyViews
   resume: false # continue the run that is in the folder, if it has this configuration
 
 verdict:

@@ -30,4 +30,6 @@ controller:
   m: 8
 search:
   trials: 8000 # 1,000 rounds
+  trial_cost: 1.0
   reward: accuracy
+  extras: []

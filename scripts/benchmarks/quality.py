@@ -1,142 +1,94 @@
-"""Does a search beat the best stock recipe? Four tasks, real children, and seeds that nothing was tuned on."""
+"""Does a default search beat the best stock recipe, when the final training is four times as long as the search's?"""
 
-import contextlib
-import io
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from common import settings_of, show, unpacked
-from torch import nn
+from common import show, unpacked
+from contest import Contest, in_parallel
 
-import augsearch
-from augsearch.data.load import load
-from augsearch.data.readers.choose import read
-from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.stages.statistics import over_seeds_and_images, quantile
+from augsearch import Policy
+from augsearch.policy.extras import Mix, View
 
-SEARCH_SEEDS = (11, 12, 13)
-TRAINING_SEED = 500  # its five children train every policy and every recipe
-EPOCHS = {"MNIST": 30, "Fashion-MNIST": 20, "EuroSAT": 20, "CIFAR-10": 15}
-# Each of the first two costs at most 256 of the search's children, play-off included.
-SEARCHES = {
-    "search": ["search.trials=192"],
-    "longer": ["search.trials=128", "search.playoff_seeds=3"],
-    "default": [],
-    "gru": ["search.trials=64", "search.recipes=false"],
-    "random": ["controller=random", "search.trials=256", "search.recipes=false"],
-}
-PARTS = ("search", "longer", "efficiency", "moved")
+EPOCHS = {"Fashion-MNIST": 20, "EuroSAT": 20, "CIFAR-10": 15, "steel": 47, "BreastMNIST": 27, "MNIST": 30}
+LONGER = 4
+MEANS = {"the first three": 3, "the five without MNIST": 5}
+# As torchvision's and timm's references mix, and as is often done with small sets.
+_STOCK_MIXES = {"mixup": Mix("mixup", 0.2), "cutmix": Mix("cutmix", 1.0), "half-mixup": Mix("mixup", 0.8, 0.5)}
 
 
 def tasks(data: Path, fashion: Path, scratch: Path) -> dict[str, list[str]]:
+    def source(kind: str, path: Path, *sizes: object) -> list[str]:
+        named = [f"data.{split}_size={size}" for split, size in zip(("train", "val", "test"), sizes, strict=False)]
+        return [f"data={kind}", f"data.path='{path}'", *named]
+
+    def folder(archive: str, *sizes: object) -> list[str]:
+        return source("folder", unpacked(data, archive, scratch), *sizes)
+
     sources = [
-        ("idx", data / "mnist-t10k", 512, 5000),
-        ("idx", fashion, 1000, 5000),
-        ("folder", unpacked(data, "eurosat-6k", scratch), 1000, 3000),
-        ("folder", unpacked(data, "cifar10-10k", scratch), 2000, "null"),
+        source("idx", fashion, 1000, 2000, 5000),
+        [*folder("eurosat-6k", 1000, 2000, 3000), "data.image_size=32"],
+        [*folder("cifar10-10k", 2000, 2000), "data.image_size=32"],
+        folder("steel", 180, 400, 1200),
+        source("npz", data / "breastmnist.npz"),
+        source("idx", data / "mnist-t10k", 512, 2000, 5000),
     ]
-    return {
-        name: [
-            *(f"data={kind}", f"data.path='{path}'", f"data.train_size={train}", "data.val_size=2000"),
-            *(f"data.test_size={test}", f"child.epochs={EPOCHS[name]}", *["data.image_size=32"] * (kind == "folder")),
-        ]
-        for name, (kind, path, train, test) in zip(EPOCHS, sources, strict=True)
-    }
+    return {name: [*own, f"child.epochs={EPOCHS[name]}"] for name, own in zip(EPOCHS, sources, strict=True)}
 
 
-def other_loop(policy: augsearch.Policy, overrides: list[str], epochs: int) -> np.ndarray:
-    """Right answers (seeds, images) of another net in a plain loop, which shares only PolicyTransform."""
-    torch.set_num_threads(1)
-    settings = settings_of(*overrides).data
-    data = load(read(settings), settings)
-    images, labels = torch.from_numpy(data.train.images), torch.from_numpy(data.train.labels)
-    transform, right = augsearch.PolicyTransform(policy), []
-    for seed in range(5):
-        torch.manual_seed(seed)
-        layers: list[nn.Module] = []
-        for inputs, outputs in zip((data.shape[0], 24, 32), (24, 32, 48), strict=True):
-            layers += [nn.Conv2d(inputs, outputs, 3, 2, 1), nn.BatchNorm2d(outputs), nn.SiLU()]
-        net = nn.Sequential(*layers, nn.Flatten(), nn.Dropout(0.1), nn.Linear(48 * 16, 10))
-        optimizer = torch.optim.SGD(net.parameters(), 0.05, 0.9, weight_decay=5e-4, nesterov=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.05, epochs * -(-len(images) // 50))
-        for _ in range(epochs):
-            for batch in torch.randperm(len(images)).split(50):
-                optimizer.zero_grad()
-                nn.functional.cross_entropy(net(transform(images[batch]) / 255), labels[batch]).backward()
-                optimizer.step()
-                schedule.step()
-        with torch.no_grad():
-            guesses = [net.eval()(part / 255).argmax(1) for part in torch.from_numpy(data.test.images).split(256)]
-        right.append(torch.cat(guesses).numpy() == data.test.labels)
-    return np.array(right)
+class Row(NamedTuple):
+    cells: list[object]
+    change: float
 
 
-def job(task: str, overrides: list[str], part: str, entry: str | int, folder: Path) -> np.ndarray:
-    """Right answers (seeds, images) under a recipe, or under what the search with seed `entry` finds.
-
-    Finished jobs are kept in `folder`, so the benchmark can be stopped and started again.
-    """
-    name = f"{task}-{part}-{entry}"
-    if (kept := folder / f"{name}.npz").exists():
-        return np.load(kept)["right"]
-    overrides = overrides + [f"verdict.epochs={4 * EPOCHS[task]}"] * (part == "longer")
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        policy: Any = entry
-        if isinstance(entry, int):
-            own = [f"seed={entry}", "verdict.seeds=0", f"hydra.run.dir={folder / name}", "search.resume=true"]
-            policy = augsearch.search(overrides=overrides + SEARCHES[part] + own).policy
-        if part == "default":
-            size = (32, 32) if "data.image_size=32" in overrides else (28, 28)
-            policy = augsearch.Policy.preset(entry, size) if isinstance(entry, str) else policy
-            right = other_loop(policy, overrides, EPOCHS[task])
-        else:
-            own = [f"seed={TRAINING_SEED}", f"hydra.run.dir={folder / name}-test", "search.resume=true"]
-            with np.load(augsearch.evaluate(policy, overrides=overrides + own).run_dir / "predictions.npz") as saved:
-                right = saved["policy"] == saved["labels"]
-    np.savez_compressed(kept, right=right)
-    return right
+def _row(contest: Contest, rival: str, ours: np.ndarray, theirs: np.ndarray, last: str) -> Row:
+    gain, margin = contest.gain(ours, theirs)
+    scores, change = [f"{contest.score(values):.2%}" for values in (theirs, ours)], contest.change(ours, theirs)
+    return Row(
+        [contest.name, rival, *scores, f"{100 * gain:+.2f} ± {100 * margin:.2f}", f"{change:+.1%}", last], change
+    )
 
 
-def _gain(ours: list[np.ndarray], theirs: list[np.ndarray]) -> str:
-    """Policies of different searches are averaged under each training seed, and their spread is added."""
-    differences = np.subtract(ours, theirs, dtype=float)
-    weights = np.full(differences.shape[2], 1 / differences.shape[2])
-    margin = over_seeds_and_images(differences.mean(0), weights).margin
-    of_searches = quantile(len(ours)) * differences.mean((1, 2)).std(ddof=1) / np.sqrt(len(ours))
-    return f"{100 * differences.mean():+.2f} ± {100 * np.hypot(margin, of_searches):.2f}"
+def rival_with_extras(contest: Contest, rival: str) -> tuple[str, np.ndarray]:
+    """Its best mixing, and a mirrored view where that helps, both with hindsight."""
+    recipe, mirror = contest.recipe(rival), (View(mirror=True),)
+    mixes = {f"{rival}+{name}": replace(recipe, mix=mix) for name, mix in _STOCK_MIXES.items()}
+    entries = {name: replace(policy, views=mirror) for name, policy in ({rival: recipe} | mixes).items()}
+    name = contest.best(entries, contenders=1)
+    found = {rival: contest.values(rival, recipe), name: contest.values(name, replace(entries[name], views=()))}
+    found[f"{name}+mirror"] = contest.values(name, entries[name])
+    return min(found.items(), key=lambda item: contest.error(item[1]))
 
 
-def run(data: Path, fashion: Path, scratch: Path, parts: list[str], jobs: int, extra: list[str]) -> None:
+def _with_extras(contest: Contest, entry: str, policy: Policy) -> np.ndarray:
+    return contest.values(f"{entry}+mix" if policy.mix else entry, policy)
+
+
+def contest_on(name: str, overrides: list[str], scratch: Path) -> Contest:
+    return Contest(name, [*overrides, f"verdict.epochs={LONGER * EPOCHS[name]}"], scratch)
+
+
+def compare(name: str, overrides: list[str], scratch: Path, searches: int) -> tuple[Row, Row]:
+    contest = contest_on(name, overrides, scratch)
+    found = dict(map(contest.searched, range(searches)))
+    whole = np.array([_with_extras(contest, entry, policy) for entry, policy in found.items()])
+    plain = np.array([contest.values(entry, policy.plain) for entry, policy in found.items()])
+    rival = contest.rival()
+    strongest, theirs = rival_with_extras(contest, rival)
+    steps = ", ".join(str(len(list(policy.steps()))) for policy in found.values())
+    extras = ", ".join(f"{p.mix.kind if p.mix else 'none'}/{1 + len(p.views)}" for p in found.values())
+    alone = _row(contest, rival, plain, contest.values(rival, contest.recipe(rival)), steps)
+    return alone, _row(contest, strongest, whole, theirs, extras)
+
+
+def run(data: Path, fashion: Path, scratch: Path, jobs: int, searches: int) -> None:
     every = tasks(data, fashion, scratch)
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-
-        def submit(task: str, part: str, entries: Any) -> dict[Any, Any]:
-            return {entry: pool.submit(job, task, every[task] + extra, part, entry, scratch) for entry in entries}
-
-        kinds = {"search": ["search"], "longer": ["longer"], "moved": ["default"], "efficiency": ["gru", "random"]}
-        futures = {
-            (kind, task): submit(task, kind, [*SEARCH_SEEDS, *(() if part == "efficiency" else FIXED_RECIPES)])
-            for part in parts
-            for kind in kinds[part]
-            for task in every
-        }
-        for part in parts:
-            rows: list[list[object]] = [["task", "rival", "its accuracy", "ours", "gain in points", "error"]]
-            cuts = []
-            for task in every:
-                right = {entry: future.result() for entry, future in futures[kinds[part][0], task].items()}
-                ours = [right[seed] for seed in SEARCH_SEEDS]
-                if part == "efficiency":
-                    rival, theirs = "random at 256", [f.result() for f in futures["random", task].values()]
-                else:
-                    rival = max(FIXED_RECIPES, key=lambda name: right[name].mean())
-                    theirs = [right[rival]] * len(ours)
-                cuts.append((1 - np.mean(ours)) / (1 - np.mean(theirs)) - 1)
-                figures = f"{np.mean(theirs):.2%}", f"{np.mean(ours):.2%}", _gain(ours, theirs), f"{cuts[-1]:+.1%}"
-                rows.append([task, rival, *figures])
-            show(f"Test accuracy: {part}", [*rows, ["mean", "", "", "", "", f"{fmean(cuts):+.1%}"]])
+    found = in_parallel(jobs, partial(compare, scratch=scratch, searches=searches), every, every.values())
+    tables = {"The policy alone": "steps", "With both extras": "mixing/views"}
+    for (title, last), rows in zip(tables.items(), zip(*found, strict=True), strict=True):
+        heading = ["task", "rival", "its accuracy", "ours", "gain in points", "error", last]
+        means = [[name, *[""] * 4, f"{fmean(row.change for row in rows[:n]):+.1%}", ""] for name, n in MEANS.items()]
+        show(title, [heading, *(row.cells for row in rows), *means])

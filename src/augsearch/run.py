@@ -1,4 +1,4 @@
-"""One run, top to bottom: load, plan, search, choose, judge, write."""
+"""One run, top to bottom: load, plan, search, choose, simplify, judge, write."""
 
 import contextlib
 import dataclasses
@@ -17,11 +17,13 @@ from augsearch.executors.base import Executor
 from augsearch.policy.policy import Policy
 from augsearch.report import console, sentence
 from augsearch.request import Outcome, Request
-from augsearch.stages import check, functions, planning, playoff, record, verdict
+from augsearch.stages import check, extras, functions, planning, playoff, record, verdict
 from augsearch.stages.context import Context, ProgressBar
+from augsearch.stages.finalists import finalists
 from augsearch.stages.plan import Plan
 from augsearch.stages.prepare import Prepared, prepare
 from augsearch.stages.search import SearchLoop
+from augsearch.stages.simplify import simplify
 from augsearch.storage import origins
 from augsearch.storage.board import Board
 from augsearch.storage.folder import RunFolder
@@ -80,39 +82,46 @@ def _train(folder: RunFolder, executor: Executor, prepared: Prepared, plan: Plan
 def _search(
     context: Context, prepared: Prepared, plan: Plan, controller: Controller, board: Board
 ) -> tuple[Policy, Summary]:
-    data, work, final = prepared.data, prepared.work, prepared.final
+    data, trial, final = prepared.data, prepared.trial, prepared.final
     recipes = {name: Policy.preset(name, data.shape[1:]) for name in plan.recipes}
+    space, summary = controller.space, Summary()
 
     # A stand-in takes a dear child's place in the search, but only if it ranks the recipes as the child does.
-    proxy: Summary = {}
+    stand_in = None
     if plan.stand_ins:
         with context.timed("check"):
-            work, proxy = check.choose_workload(context, plan, work, final, recipes)
+            stand_in, summary["proxy"] = check.choose_workload(context, plan, prepared.work, final, recipes)
 
     # The controller proposes policies, a child trains with each, and their rewards update the controller.
     loop = SearchLoop(context, controller, board)
     with context.timed("search"):
-        loop.run(work)
+        loop.run(stand_in or trial)
     ranked = {id: loop.choices[id] for id in loop.ranking()}
+    searched = finalists(space, ranked, context.settings, milder=bool(stand_in))
 
     # The best of them and the fixed recipes train again on fresh seeds. Validation picks the policy and its rival.
-    milder = bool(proxy.get("used"))
     with context.timed("playoff"):
-        policy, summary = playoff.choose(context, final, controller.space, ranked, recipes, prepared.rivals, milder)
+        behind = playoff.screened_out(context, trial, recipes) if plan.screen else []
+        result = playoff.choose(context, final, searched, recipes, prepared.rivals, space.rules, behind)
+
+    # Steps that do not help are dropped. Mixing and test-time views are added if they do.
+    if plan.simplify:
+        with context.timed("simplify"):
+            result, summary["steps"] = simplify(context, result, space, stand_in or trial, final, plan.ablate)
+    with context.timed("extras"):
+        policy = extras.choose(context, final, result.policy, plan.extras)
     _save(context.folder, prepared, policy)
-    if summary["policy_source"] == "search":
+    if result.is_searched or policy != policy.plain:
         origins.remember(policy.to_dict(), context.folder)
 
     # Only now is the test split used, and it changes no choice.
     if plan.verdict_seeds:
-        rival = summary["best_recipe"]
-        shown = {name: recipes[name] for name in (*plan.shown, rival) if name in recipes}
-        entries = {"policy": policy, **shown, **prepared.rivals}
+        shown = {name: recipes[name] for name in (*plan.shown, result.rival) if name in recipes}
         with context.timed("verdict"):
-            summary["verdict"], _ = verdict.train_and_judge(context, final, data, entries, rival)
+            rivals = {**shown, **prepared.rivals}
+            summary["verdict"], _ = verdict.train_and_judge(context, final, data, policy, rivals, result.rival)
     failures = Counter(error for _, error in sorted(loop.errors.items()))
-    summary |= {"proxy": proxy} if proxy else {}
-    return policy, summary | {"trials": loop.total, "failed_trials": dict(failures.most_common())}
+    return policy, result.summary() | summary | {"trials": loop.total, "failed_trials": dict(failures.most_common())}
 
 
 def _evaluate(context: Context, prepared: Prepared, policy: Policy) -> tuple[Policy, Summary]:
@@ -121,8 +130,8 @@ def _evaluate(context: Context, prepared: Prepared, policy: Policy) -> tuple[Pol
     with context.timed("playoff"):
         rival = playoff.best_rival(context, final, rivals) if rivals else None
     with context.timed("verdict"):
-        judged, records = verdict.train_and_judge(context, final, prepared.data, {"policy": policy, **rivals}, rival)
-    standing = playoff.Standing.of("policy", [line for line in records["policy"] if "error" not in line])
+        judged, records = verdict.train_and_judge(context, final, prepared.data, policy, rivals, rival)
+    standing = playoff.Standing.of("policy", [line for line in records if "error" not in line])
     scores = {"val_accuracy": standing.val_accuracy, "val_score": standing.val_score}
     return policy, {"policy_source": context.settings.policy, **scores, "verdict": judged}
 
@@ -137,6 +146,7 @@ def _write(folder: RunFolder, board: Board, prepared: Prepared, policy: Policy, 
     summary = {"task": work.task.name, "metric": metric, "mode": mode, "usage": work.task.usage} | summary
     summary["path"] = "plain" if work.needs_plain_path else "fast"
     summary["policy_words"] = str(policy)
+    summary["extras"] = extras.held_by(policy)
     folder.write("summary.json", summary | {"sentence": sentence.of(summary)})
 
 

@@ -19,6 +19,8 @@ space:
   fill: 128
 search:
   trials: 15000
+  trial_cost: 1.0
   reward: accuracy
+  extras: []
   finalists: 5
   winner: joined # 25 sub-policies

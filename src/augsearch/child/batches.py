@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from augsearch.augment.backends.torch.constants import upload
 from augsearch.augment.batch import run_plan
 from augsearch.augment.foreign import ForeignTransform
+from augsearch.augment.mix import MIX_COLUMNS, draw_mix, mixed
 from augsearch.augment.plan import COLUMNS, Program
 from augsearch.child.work import Trial, Workload
 from augsearch.config.schema.child import ChildSettings
@@ -71,6 +72,8 @@ class Blocks:
         self.steps = math.ceil(len(images) / self.batch_size)
         self._programs = [Program(trial.policy) for trial in trials]
         self._generators = [np.random.default_rng(trial.seed) for trial in trials]
+        # With a generator of its own, so that mixing is all that tells such a child from a plain one.
+        self._mixes = [(t.policy.mix, np.random.default_rng([t.seed, 1])) for t in trials if t.policy.mix]
         self._slots = max(program.slots for program in self._programs)
         self._epochs_left, self._ready = epochs, deque[Block]()
         values = _block_values(images.device)
@@ -104,9 +107,22 @@ class Blocks:
                 plan[steps, child, :, : program.slots] = drawn.reshape(*epoch, program.slots, COLUMNS)
                 if self._task.crop:
                     places[steps, child] = generator.random((*epoch, 2))
+        mixes = self._mix_draws(epochs, height, width)
         for start in range(0, len(order), self._block):
             steps = slice(start, start + self._block)
-            yield self._block_of(order[steps], plan[steps], places[steps])
+            block = self._block_of(order[steps], plan[steps], places[steps])
+            if self._mixes:
+                soft_labels = nn.functional.one_hot(block.labels, self._task.outputs).float()
+                block = Block(*mixed(block.images, soft_labels, mixes[steps]))
+            yield block
+
+    def _mix_draws(self, epochs: int, height: int, width: int) -> np.ndarray:
+        draws = np.empty((epochs, self.steps, len(self._mixes), self.batch_size, MIX_COLUMNS), np.float32)
+        for child, (mix, generator) in enumerate(self._mixes):
+            for epoch in draws:
+                drawn = draw_mix(mix, self.steps * self.batch_size, height, width, generator)
+                epoch[:, child] = drawn.reshape(self.steps, self.batch_size, MIX_COLUMNS)
+        return draws.reshape(epochs * self.steps, *draws.shape[2:])
 
     def _block_of(self, order: np.ndarray, plan: np.ndarray, places: np.ndarray) -> Block:
         task, indices = self._task, upload(order, self.images.device).flatten()

@@ -1,12 +1,15 @@
 """One child's validation results from epoch to epoch, and what its Result holds. Both paths score children here."""
 
+import functools
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
 
 from augsearch.child.work import DIVERGED, Workload
+from augsearch.policy.extras import View, Views
 
 
 class Outputs(NamedTuple):
@@ -37,6 +40,12 @@ def tested(work: Workload, outputs: Outputs) -> dict[str, Any]:
         return {"error": DIVERGED, "reward": None}
     fields = {} if outputs.kept is None else work.task.tested(outputs.kept, work.test.labels)
     return fields | {"test_score": outputs.logged}
+
+
+def under_views(work: Workload, sets: Sequence[Views], kept: Callable[[View], np.ndarray]) -> list[dict[str, Any]]:
+    """Fields for each set, on the test split if there is one, from the mean of what is `kept` of each view."""
+    once, scored = functools.cache(kept), tested if work.test else validated
+    return [scored(work, Outputs(np.mean([once(view) for view in (View(), *views)], axis=0))) for views in sets]
 
 
 def weights_of(net: nn.Module) -> dict[str, np.ndarray]:

@@ -8,10 +8,12 @@ from pathlib import Path
 from types import MethodType, ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 from pytorch_lightning import seed_everything
 from torch import Tensor
 
+from augsearch.augment.views import viewed
 from augsearch.child import history, lightning
 from augsearch.child.batches import Normalize, OnDevice
 from augsearch.child.module import Classifier
@@ -20,6 +22,7 @@ from augsearch.child.recipe import Recipe, fresh
 from augsearch.child.scoring import Scoring
 from augsearch.child.work import Trial, Workload
 from augsearch.errors import InputError
+from augsearch.policy.extras import View
 
 Pairs = Callable[[], Iterator[tuple[Tensor, Any]]]
 
@@ -116,11 +119,21 @@ class PlainPath:
             module.load_state_dict(scoring.best_state)
         trainer.validate(module, validation, verbose=False)
         fields = history.validated(work, scoring.outputs) | {"curves": scoring.history.curves}
-        if "error" not in fields and work.test and data.test:
-            scoring.labels = work.test.labels
-            trainer.loggers = []  # they would record test results under validation's names
-            trainer.validate(module, self._held_out(*data.test), verbose=False)
+        if "error" in fields:
+            return fields
+
+        trainer.loggers = []  # they would record what follows under validation's names
+        images, targets = data.test or data.val
+        scoring.labels = (work.test or work.val).labels
+
+        def kept(view: View) -> np.ndarray:
+            trainer.validate(module, self._held_out(viewed(images, view), targets), verbose=False)
+            return scoring.outputs.kept
+
+        if work.test:
+            kept(View())
             fields |= history.tested(work, scoring.outputs)
+        fields["viewed"] = history.under_views(work, trial.views, kept)
         if "error" not in fields and work.keep_weights:
             fields["weights"] = history.weights_of(module if work.model.hooks else module.net)
         return fields

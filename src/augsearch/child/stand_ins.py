@@ -46,7 +46,11 @@ def workload(stand_in: StandIn, work: Workload) -> Workload:
     if stand_in.kind == "features":
         child = dataclasses.replace(child, patience=None, log_curves=False)
         return dataclasses.replace(work, child=child, parts=Parts(module=_linear_probe), frozen=True)
-    return _with_small_net(work) if stand_in.kind == "small" else work
+    if stand_in.kind == "small":
+        return _with_small_net(work)
+    if work.model.packable:  # a built-in net fits itself to the size
+        return dataclasses.replace(work, model=models.find_model(child, None, train.images.shape[1:], task.outputs))
+    return work
 
 
 def _linear_probe(net: nn.Module, recipe: Recipe) -> Any:

@@ -42,22 +42,36 @@ class ChildTrainer:
         self.work, self._collected = work, time.monotonic()
         with warnings.catch_warnings(action="ignore"):
             trainer = lightning.trainer(pytorch_lightning, work, device, Path("/nonexistent"), barebones=True)
-        data = OnDevice(work, trainer.strategy.root_device)
-        self._path = (PlainPath if work.needs_plain_path else FastPath)(work, data, device, heartbeat)
+        self._root, self._device, self._heartbeat = trainer.strategy.root_device, device, heartbeat
+        self._data = {0: OnDevice(work, self._root)}  # by fold
+        self._paths: dict[tuple[int, bool], PlainPath | FastPath] = {}
+
+    def _path(self, trial: Trial) -> PlainPath | FastPath:
+        """One for each fold, and another for soft labels, since a captured graph takes one shape of them."""
+        key = trial.fold, trial.policy.mix is None
+        if key not in self._paths:
+            work = self.work.in_fold(trial.fold)
+            if trial.fold not in self._data:
+                self._data[trial.fold] = OnDevice(work, self._root)
+            kind = PlainPath if work.needs_plain_path else FastPath
+            self._paths[key] = kind(work, self._data[trial.fold], self._device, self._heartbeat)
+        return self._paths[key]
 
     def _fields(self, trials: Sequence[Trial]) -> list[dict[str, Any]]:
         with warnings.catch_warnings(action="ignore"):
-            if isinstance(self._path, FastPath):
-                return self._path.train(trials)
+            path = self._path(trials[0])
+            if isinstance(path, FastPath):
+                return path.train(trials)
             # Past modules and their Trainers refer to each other. Small ones come too quickly to collect each.
             if time.monotonic() - self._collected > _COLLECT_SECONDS:
                 gc.collect()
                 self._collected = time.monotonic()
-            return [self._path.train(trials[0])]
+            return [path.train(trials[0])]
 
     def train(self, trials: Sequence[Trial]) -> list[Result]:
         """An error is its own child's result. Only faults of the device or its memory are raised."""
-        if len(trials) > 1 and (not self.work.packs or any(trial.transform for trial in trials)):
+        alike = all(trial.setup == trials[0].setup and not trial.transform for trial in trials)
+        if len(trials) > 1 and not (self.work.packs and alike):
             return [result for trial in trials for result in self.train([trial])]
         start = time.perf_counter()
         try:

@@ -1,5 +1,6 @@
 """What is handed to a worker, and what comes back."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 
 from augsearch.config.schema.child import ChildSettings, TrainerSettings
 from augsearch.data.dataset import Split
+from augsearch.policy.extras import Views
 from augsearch.policy.ops import Op
 from augsearch.policy.policy import Policy
 
@@ -86,11 +88,32 @@ class Workload:
     transforms: dict[str, "ForeignTransform"] = field(default_factory=dict)  # the user's rivals that are no policies
     keep_weights: bool = False
     frozen: bool = False  # the net only runs forwards
+    folds: int = 1  # the first is the splits as they are; each other validates on a part of the training images
     log_folder: Path | None = None  # holds the children's own folders; None sends their files back instead
 
     @property
     def steps(self) -> int:
         return (self.child.epochs or 1) * math.ceil(len(self.train) / (self.child.batch_size or 1))
+
+    def held_out(self, fold: int) -> np.ndarray:
+        """Which training images a fold after the first validates on."""
+        assert self.train.places is not None
+        return (self.train.places * (self.folds - 1)).astype(int) == fold - 1
+
+    def in_fold(self, fold: int) -> "Workload":
+        if not fold:
+            return self
+        held_out = self.held_out(fold)
+        return dataclasses.replace(self, train=self.train.rows(~held_out) + self.val, val=self.train.rows(held_out))
+
+    @property
+    def can_mix(self) -> bool:
+        """The user's own loss or module may not take soft labels."""
+        return self.task.mixes and not (self.model.hooks or self.parts.module or self.parts.loss)
+
+    @property
+    def can_average_views(self) -> bool:
+        return self.task.reads_outputs and not self.task.placed and not self.monitor
 
     @property
     def is_customized(self) -> bool:
@@ -150,6 +173,13 @@ class Trial:
     folder: str = "child"  # for its logs and checkpoints, within the workload's
     transform: str | None = None  # one of the workload's, in place of the policy; such a child trains alone
     steps: int | None = None  # it stops after so many, and is only timed
+    fold: int = 0
+    views: tuple[Views, ...] = ()  # it is also scored under each of these sets
+
+    @property
+    def setup(self) -> tuple[object, ...]:
+        """What the children of one pack must share."""
+        return self.fold, self.policy.mix is None, self.views
 
 
 @dataclass(frozen=True)
@@ -167,6 +197,7 @@ class Result:
     test_score: float | None = None  # of a logged metric
     curves: list[dict[str, float]] = field(default_factory=list)  # one entry for each epoch
     weights: dict[str, Any] | None = None
+    viewed: list[dict[str, Any]] = field(default_factory=list)  # fields of a Result, for each of the trial's views
     files: dict[str, bytes] = field(default_factory=dict)
     memory: tuple[int, int] = (0, 0)  # the peak bytes of its process and of its device
 

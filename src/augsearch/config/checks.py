@@ -98,6 +98,8 @@ def _check_effects(settings: Settings) -> None:
         refuse(["verdict.keep_weights", "verdict.rivals"], keys, "with verdict.seeds=0.")
         if not search.finalists:
             refuse(["verdict.epochs", "verdict.train_size"], keys, "with search.finalists=0 and verdict.seeds=0.")
+    if not search.finalists and search.extras and not settings.policy:
+        refuse(["search.extras"], keys, "with search.finalists=0, since no play-off runs.")
     if settings.proxy.when == "never":
         refuse(["proxy.stand_ins", "proxy.least_agreement"], keys, "with proxy=none.")
     if search.monitor:

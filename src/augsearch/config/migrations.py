@@ -9,6 +9,9 @@ from typing import Any
 
 from augsearch.config import options
 
+# A run that was stored before these keys goes on as it began.
+_EARLIER_SEARCH = {"trial_cost": 1.0, "folds": False, "simplify": False, "extras": []}
+_LATER_FUNCTIONS = ["ResizedCrop", "LowResolution", "ChannelGain", "ChannelOffset", "EraseNoise"]
 _CONTROLLERS = {"surrogate": "gru", "reinforce": "gru_reinforce", "ppo": "gru_ppo"}
 # A table's column for each role was the first of these that it had.
 _HEADINGS = {
@@ -73,4 +76,9 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """A key that came later gets its default."""
     document = _from_format_1(stored) if "net" in stored["child"] else stored
     shared = options.shared()
-    return document | {group: shared[group] | document.get(group, {}) for group in ("task", "search", "proxy")}
+    document |= {group: shared[group] | document.get(group, {}) for group in ("task", "search", "proxy")}
+    if "simplify" not in stored["search"]:
+        document["search"] |= _EARLIER_SEARCH
+        if options.option_name("space", document["space"]) == "wide":
+            document["space"]["exclude"] = [*document["space"]["exclude"], *_LATER_FUNCTIONS]
+    return document

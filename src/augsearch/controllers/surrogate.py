@@ -19,6 +19,10 @@ class Surrogate:
         with warnings.catch_warnings(action="ignore"):  # a bound is often the best fit
             self._process = GaussianProcessRegressor(kernel).fit(features, (scores - self._centre) / self._scale)
 
+    @property
+    def log_likelihood(self) -> float:
+        return float(self._process.log_marginal_likelihood_value_)
+
     def _compressed(self, rewards: np.ndarray) -> np.ndarray:
         """With the lower tail drawn in: how bad a ruinous policy is says little about good ones."""
         scores = (rewards - self._middle) / self._spread

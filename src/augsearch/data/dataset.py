@@ -1,5 +1,6 @@
 """Decoded images, as the rest of the product sees them."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,9 +23,18 @@ class Split:
     labels: np.ndarray
     ids: list[str] | list[int]  # names each image in its source, for splits.json
     groups: np.ndarray | None = None  # int64; images of one group (a patient, or copies of a photo) are not independent
+    places: np.ndarray | None = None  # of training images: see data/order.py
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def rows(self, chosen: np.ndarray) -> "Split":
+        """The images for which `chosen` is true, to train or validate on."""
+        return Split(self.images[chosen], self.labels[chosen], list(itertools.compress(self.ids, chosen)))  # type: ignore[arg-type]
+
+    def __add__(self, other: "Split") -> "Split":
+        images, labels = np.concatenate([self.images, other.images]), np.concatenate([self.labels, other.labels])
+        return Split(images, labels, [*self.ids, *other.ids])  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ class Data:
     task: str
     counts: dict[str, list[int]]  # for train, val and test: how many images have each of `classes`
     form: ItemForm  # of the items of the user's Dataset
+    own_validation: bool  # the user gave that split, which may then differ from training on purpose
 
     @property
     def shape(self) -> tuple[int, int, int]:

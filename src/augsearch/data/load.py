@@ -1,18 +1,19 @@
 """From a source to splits of decoded images. Of a large source, only what is drawn is decoded."""
 
+import dataclasses
 import hashlib
 import math
 
 import numpy as np
 
 from augsearch.config.schema.data import DataSettings
-from augsearch.data import coverage, levels, selection
+from augsearch.data import coverage, levels, order, selection
 from augsearch.data.dataset import Data, Split, StoredSplits
 from augsearch.data.decoded import Decoded
 from augsearch.data.frames import Cropped, Size
 from augsearch.data.seen import Seen
 from augsearch.data.shape import common_size, one_proportion, resizing
-from augsearch.data.source import TRAIN, Source
+from augsearch.data.source import TRAIN, VAL, Source
 from augsearch.data.splits import most_drawn
 from augsearch.data.survey import Survey
 from augsearch.errors import InputError
@@ -81,8 +82,13 @@ def load(
         fingerprint.update(targets.content(labels))
         return Split(images, labels, [source.ids[index] for index in indices], groups)  # type: ignore[arg-type]
 
-    train, val, test = split(drawn.train), split(drawn.val), split(drawn.test)
-    final_train = train if np.array_equal(drawn.train, drawn.final_train) else split(drawn.final_train)
+    def training(indices: np.ndarray) -> Split:
+        relatives = selection.relatives(source, settings, survey, indices)
+        places = order.places(targets.strata(indices, relatives), relatives, settings.split_seed)
+        return dataclasses.replace(split(indices), places=places)
+
+    train, val, test = training(drawn.train), split(drawn.val), split(drawn.test)
+    final_train = train if np.array_equal(drawn.train, drawn.final_train) else training(drawn.final_train)
     return Data(
         train=train,
         val=val,
@@ -97,4 +103,5 @@ def load(
         task=source.task,
         counts={name: targets.counts(getattr(drawn, name)).tolist() for name in ("train", "val", "test")},
         form=source.form,
+        own_validation=bool((source.parts == VAL).any()),
     )

@@ -61,6 +61,13 @@ def draw(
     return Selection(drawn, copies.units(), notes)
 
 
+def relatives(source: Source, settings: DataSettings, survey: Survey, indices: np.ndarray) -> np.ndarray:
+    """The units of these images from themselves alone, so that a new run and a resumed one find the same."""
+    copies = Copies(source, survey, settings.near_copies)
+    copies.compare(survey.add(indices)[:_MOST_COMPARED])
+    return copies.units()[indices]
+
+
 def _indices(source: Source, stored: StoredSplits) -> Drawn:
     places = {name: index for index, name in enumerate(source.ids)}
     lists = [stored.ids[name] for name in ("train", "val", "test")]

@@ -47,7 +47,9 @@ class Executor(ABC):
     def next_pack(self, most: int) -> list[Trial]:
         """From the queue."""
         pack = [self.queue.popleft()]
-        while len(pack) < most and self.queue and not self.suspects & {pack[0].id, self.queue[0].id}:
+        while len(pack) < most and self.queue:
+            if self.suspects & {pack[0].id, self.queue[0].id} or self.queue[0].setup != pack[0].setup:
+                break
             pack.append(self.queue.popleft())
         return pack
 

@@ -33,6 +33,8 @@ def export(
             notes.append("the pipeline is right for uint8 alone. Convert your images to that.")
     else:
         text, notes = modules.source(policy, target, mask_fill), []
+    if policy.mix or policy.views:
+        notes.append("the export holds the policy's steps. Its mixing and views need PolicyMix and PolicyViews.")
     if policy.scale:
         low, high = policy.scale.low, policy.scale.high
         notes.append(f"the export does not scale your data. Map {low:g} to black and {high:g} to white first.")

@@ -71,6 +71,7 @@ _MORE_TONES = [
     _signed("Gamma", "change gamma by {}", meanings.gamma, (0, 1), (0, 9)),
     Op("Blur", "blur over {} of the side", meanings.blur, (0, 0.03), (0, 0.25), unit="{:.1%}"),
     Op("Noise", "add {} noise", meanings.noise, (0, 0.15)),
+    Op("EraseNoise", "cover at most {} of the area with noise", meanings.erase_noise, (0, 0.45)),
 ]
 _ALWAYS_ON = [
     Op("HorizontalFlip", "flip left to right", meanings.horizontal_flip),
@@ -82,21 +83,20 @@ _ALWAYS_ON = [
     _signed("Shear", "slant by {}", meanings.shear, (0, 0.45), (0, 2)),
     Op("Elastic", "bend by {} of the side", meanings.elastic, (0, 0.063), (0, 0.25), unit="{:.1%}"),
     Op("Cutout", "cover a square of {} of the side", meanings.cutout, (0, 0.63)),
+    Op("ResizedCrop", "crop away at most {} of the area, and resize", meanings.resized_crop, (0, 0.9)),
+    Op("LowResolution", "lower the resolution by {}", meanings.low_resolution, (0, 0.72), (0, 0.95)),
+    Op("ChannelGain", "scale each channel by about {}", meanings.channel_gain, (0, 0.36), (0, 0.5)),
+    Op("ChannelOffset", "offset each channel by about {}", meanings.channel_offset, (0, 0.18), (0, 0.5)),
 ]
-_FURTHER = [
-    Op("ResizedCrop", "crop away at most {} of the area, and resize", meanings.resized_crop, (0, 0.92)),
+_FOR_RECIPES = [
     Op("ScaleJitter", "resize by at most {} either way, and crop or pad", meanings.scale_jitter, (0, 1), (0, 9)),
     Op("EraseGrey", "cover at most {} of the area with grey", meanings.erase_grey, (0, 0.5)),
-    Op("EraseNoise", "cover at most {} of the area with noise", meanings.erase_noise, (0, 0.5)),
     Op("SolarizeAdd", "add {} to the darker half of the levels", meanings.solarize_add, (0, 110 / 255), (0, 0.5)),
-    Op("LowResolution", "lower the resolution by {}", meanings.low_resolution, (0, 0.75), (0, 0.95)),
-    Op("ChannelGain", "scale each channel by about {}", meanings.channel_gain, (0, 0.2), (0, 0.5)),
-    Op("ChannelOffset", "offset each channel by about {}", meanings.channel_offset, (0, 0.1), (0, 0.5)),
 ]
 
 PAPER_FUNCTIONS = tuple(op.name for op in _PAPER)
 WIDE_FUNCTIONS = PAPER_FUNCTIONS + tuple(op.name for op in _MORE_TONES)
-OPS = {op.name: op for op in _PAPER + _MORE_TONES + _ALWAYS_ON + _FURTHER}
+OPS = {op.name: op for op in _PAPER + _MORE_TONES + _ALWAYS_ON + _FOR_RECIPES}
 
 
 def find_op(name: str) -> Op:

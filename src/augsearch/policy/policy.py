@@ -13,6 +13,7 @@ from typing import Any
 from augsearch.errors import InputError, unknown
 from augsearch.files import write_text
 from augsearch.policy import policy_file
+from augsearch.policy.extras import MAX_VIEWS, Mix, View, Views, views_in_words
 from augsearch.policy.recipes import recipe
 from augsearch.policy.scale import Scale
 from augsearch.policy.step import Step
@@ -52,11 +53,16 @@ class Policy:
     merge_warps: bool = False  # all the warps that an image draws go first, as one resampling
     scale: Scale | None = None
     after: tuple[Step, ...] = ()
+    mix: Mix | None = None  # for PolicyMix
+    views: Views = ()  # for PolicyViews
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sub_policies", tuple(map(tuple, self.sub_policies)))
         object.__setattr__(self, "always", tuple(self.always))
         object.__setattr__(self, "after", tuple(self.after))
+        object.__setattr__(self, "views", tuple(self.views))
+        if len(self.views) >= MAX_VIEWS:
+            raise InputError(f"A policy may hold {MAX_VIEWS} views.")
         if self.interpolation not in INTERPOLATIONS:
             raise unknown("interpolation", self.interpolation, INTERPOLATIONS)
         if self.fill != "reflect" and not (type(self.fill) is int and 0 <= self.fill <= 255):
@@ -72,6 +78,11 @@ class Policy:
     def depth(self) -> int:
         """The most steps that one image can get."""
         return len(self.always) + self.picks * max(map(len, self.sub_policies), default=0) + len(self.after)
+
+    @property
+    def plain(self) -> Policy:
+        """All that PolicyTransform uses: no mixing and no views."""
+        return dataclasses.replace(self, mix=None, views=())
 
     def steps(self) -> Iterator[Step]:
         yield from self.always
@@ -117,10 +128,11 @@ class Policy:
             "always": entries(self.always),
             "scale": self.scale and dataclasses.asdict(self.scale),
             "after": entries(self.after),
+            "mix": self.mix and dataclasses.asdict(self.mix),
+            "views": [dataclasses.asdict(view) for view in self.views],
         }
-        if not self.after:  # stored runs know a policy by a hash of this document, which had no such key
-            del document["after"]
-        return document
+        # Stored runs know a policy by a hash of this document, so the optional keys are left out when empty.
+        return {key: value for key, value in document.items() if value or key not in ("after", "mix", "views")}
 
     @classmethod
     def from_dict(cls, document: Any) -> Policy:
@@ -133,6 +145,10 @@ class Policy:
         given["sub_policies"] = tuple(map(steps, policy_file.listed(given.get("sub_policies", []))))
         if given.get("scale") is not None:
             given["scale"] = Scale(**policy_file.fields(Scale, given["scale"]))
+        if given.get("mix") is not None:
+            given["mix"] = Mix(**policy_file.fields(Mix, given["mix"]))
+        views = policy_file.listed(given.get("views", []))
+        given["views"] = tuple(View(**policy_file.fields(View, entry)) for entry in views)
         return cls(**given)
 
     @classmethod
@@ -146,6 +162,14 @@ class Policy:
         write_text(Path(path), policy_file.layout(self.to_dict()))
 
     def __str__(self) -> str:
+        lines = [self._steps_in_words()]
+        if self.mix:
+            lines.append(f"With PolicyMix: {self.mix}.")
+        if self.views:
+            lines.append(f"With PolicyViews: {views_in_words(self.views)}.")
+        return "\n".join(lines)
+
+    def _steps_in_words(self) -> str:
         always = [str(step) for step in self.always if not step.idle]
         options = [[str(step) for step in sub_policy if not step.idle] for sub_policy in self.sub_policies]
         lines = ["Every image:", *(f"  - {step}" for step in always)] if always else []

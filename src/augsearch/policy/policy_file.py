@@ -52,7 +52,7 @@ def fields(kind: type, entry: Any) -> dict[str, Any]:
 
 def listed(entries: Any) -> list[Any]:
     if not isinstance(entries, list):
-        raise InputError(f"Steps and sub-policies must be lists, not {str(entries)[:60]}.")
+        raise InputError(f"Steps, sub-policies and views must be lists, not {str(entries)[:60]}.")
     return entries
 
 

@@ -14,7 +14,7 @@ RANGE_STEPS = 31  # a range is drawn from this many evenly spaced magnitudes, as
 PAPER_LEVELS = 10
 
 
-def _number(what: str, value: Any, low: float, high: float) -> float:
+def number(what: str, value: Any, low: float, high: float) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:  # type: ignore[operator]
         raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
     return float(value)
@@ -35,11 +35,11 @@ class Step:
             if magnitude is not None:
                 raise InputError(f"{op.name} takes no magnitude, but got {magnitude!r}.")
         elif isinstance(magnitude, tuple | list) and len(magnitude) == 2:
-            low, high = sorted(_number(what, end, *op.limits) for end in magnitude)
+            low, high = sorted(number(what, end, *op.limits) for end in magnitude)
             magnitude = (low, high) if low < high else low
         else:
-            magnitude = _number(what, magnitude, *op.limits)
-        probability = _number(f"The probability of {op.name}", self.probability, 0, 1)
+            magnitude = number(what, magnitude, *op.limits)
+        probability = number(f"The probability of {op.name}", self.probability, 0, 1)
         object.__setattr__(self, "magnitude", magnitude)
         object.__setattr__(self, "probability", probability)
 
@@ -52,7 +52,7 @@ class Step:
         op = find_op(name)
         if op.levels is None:
             return cls(name, probability)
-        strength = _number(f"The level of {name}", level, 0, PAPER_LEVELS - 1) / (PAPER_LEVELS - 1)
+        strength = number(f"The level of {name}", level, 0, PAPER_LEVELS - 1) / (PAPER_LEVELS - 1)
         return cls(name, probability, op.magnitude(strength))
 
     @property

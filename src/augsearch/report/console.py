@@ -66,6 +66,9 @@ def plan(planned: Plan) -> str:
     contents = {
         "check": f"{recipes}, on the child and on each stand-in",
         "play-off": f"{finalists} and {recipes}" if planned.trials else "the rivals",
+        "screening": "the recipes, trained as trials are",
+        "ablation": "the winner, without some of its steps",
+        "extras": " and ".join(planned.extras),
         "verdict": f"{planned.verdict_seeds} seeds",
     }
     rows = [
@@ -87,25 +90,42 @@ def _choices(planned: Plan) -> list[str]:
     return ["The search trains the stand-in that agrees best with the child:", table(rows)]
 
 
-def line_of_code(summary: Summary, folder: Path) -> str:
-    arguments = [f"augsearch.Policy.load({str(folder / 'policy.json')!r})", summary["usage"].get("arguments")]
-    return f"transform = augsearch.PolicyTransform({', '.join(filter(None, arguments))})"
+def lines_of_code(summary: Summary, folder: Path) -> list[str]:
+    """The first is all that the headline needs. Each extra has a line that stands alone."""
+    policy = f"augsearch.Policy.load({str(folder / 'policy.json')!r})"
+    arguments = ", ".join(filter(None, [policy, summary["usage"].get("arguments")]))
+    classes = len(summary["data"]["classes"])
+    averaged = "outputs = torch.stack([model(view) for view in views(images)]).mean(0)"
+    extras = {
+        "mix": f"mix = augsearch.PolicyMix({policy}, {classes})  # images, soft_labels = mix(images, labels)",
+        "views": f"views = augsearch.PolicyViews({policy})  # {averaged}",
+    }
+    return [f"transform = augsearch.PolicyTransform({arguments})", *(extras[name] for name in summary["extras"])]
+
+
+def _verdict_tables(verdict: Summary) -> list[str]:
+    gains, units = verdict.get("gains", {}), Units(verdict)
+    rows: list[tuple[str, ...]] = [("", f"test {units.metric}", "the policy's gain (95% interval)" * bool(gains))]
+    for name, scores in verdict["test_scores"].items():
+        rows.append((name, units.score(fmean(scores)), units.gain(gains[name]) if name in gains else ""))
+    if dice := verdict.get("test_dice"):
+        column = ["Dice", *(Units({}).score(fmean(own)) for own in dice.values())]
+        rows = [(*row[:2], cell, row[2]) for row, cell in zip(rows, column, strict=True)]
+    extras = [
+        (f"policy with {name}", units.score(fmean(row["test_scores"])), units.gain(row))
+        for name, row in verdict.get("extras", {}).items()
+    ]
+    heading = "", f"test {units.metric}", "gain over the policy alone"
+    return [table(rows), *[table([heading, *extras])] * bool(extras)]
 
 
 def closing(policy: Policy, stored: dict[str, Any], folder: Path, settings: Settings) -> str:
     summary = current_summary(stored)
     parts = [f"\nPolicy ({summary.get('winner', summary['policy_source'])}):\n{policy}"]
     if verdict := summary.get("verdict"):
-        gains, units = verdict.get("gains", {}), Units(verdict)
-        rows: list[tuple[str, ...]] = [("", f"test {units.metric}", "the policy's gain (95% interval)" * bool(gains))]
-        for name, scores in verdict["test_scores"].items():
-            rows.append((name, units.score(fmean(scores)), units.gain(gains[name]) if name in gains else ""))
-        if dice := verdict.get("test_dice"):
-            column = ["Dice", *(Units({}).score(fmean(own)) for own in dice.values())]
-            rows = [(*row[:2], cell, row[2]) for row, cell in zip(rows, column, strict=True)]
-        parts.append(table(rows))
+        parts += _verdict_tables(verdict)
     parts.append("\n".join([summary["sentence"], *cautions(summary)]))
-    use = "\n         ".join([line_of_code(summary, folder), *filter(None, [summary["usage"].get("note")])])
+    use = "\n         ".join([*lines_of_code(summary, folder), *filter(None, [summary["usage"].get("note")])])
     parts.append(f"Results: {folder}\nReport:  {folder / 'report.html'}\nUse it:  {use}")
     return "\n\n".join([*parts, *_confirmation(summary, folder, settings)])
 
@@ -128,6 +148,8 @@ def cautions(summary: Summary) -> list[str]:
     verdict, notes = summary.get("verdict") or {}, []
     if "proxy" in summary:
         notes.append(sentence.proxy(summary["proxy"]))
+    if unjudged := [name for name in summary["extras"] if verdict and name not in verdict["extras"]]:
+        notes.append(f"This child cannot use the policy's {' or '.join(unjudged)}, so the verdict leaves that out.")
     if verdict.get("test_consulted", 1) > 1:
         notes.append(f"This run has consulted its test split {verdict['test_consulted']} times.")
     if verdict.get("failed_children") and "diverged" not in verdict:  # format 1 also scored errors

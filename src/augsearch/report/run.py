@@ -75,7 +75,8 @@ def contents(folder: RunFolder) -> dict[str, Any]:
     if summary:
         picture = folder.read_arrays("gallery.npz")["picture"]
         page |= {"words": summary["policy_words"], "gallery": charts.picture(picture)}
-        page["line_of_code"] = console.line_of_code(summary, folder.path)
+        page["lines_of_code"] = console.lines_of_code(summary, folder.path)
+        page["reward_units"] = Units({"covers": []} if units.logged else {})
         page |= _verdict(summary.get("verdict", {}), units) | {"cautions": console.cautions(summary)}
     else:
         page |= _unfinished_policy(folder, best)

@@ -96,7 +96,7 @@ def _nothing_helps(summary: Summary) -> list[str]:
     verdict = summary.get("verdict") or {}
     if "winner" not in summary:
         return []
-    if summary["policy_source"] == "none" or summary.get("policy_words") == str(Policy()):
+    if summary["policy_source"] == "none" or summary.get("policy_words", "").startswith(str(Policy())):
         return ["No augmentation helped this net on validation, so the policy is to use none."]
     interval = verdict.get("gains", {}).get("none", {}).get("interval")
     if interval and interval[0] <= 0 and not verdict["barely_learned"] and verdict["against"] != "none":

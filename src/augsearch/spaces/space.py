@@ -13,6 +13,7 @@ from augsearch.config.schema.search import SpaceSettings
 from augsearch.errors import InputError
 from augsearch.policy.ops import PAPER_FUNCTIONS, Op, custom_ops
 from augsearch.policy.policy import Policy, Step
+from augsearch.policy.shorten import shortened
 from augsearch.spaces.rules import Rules
 
 OPTION, PROBABILITY, MAGNITUDE = range(3)
@@ -26,6 +27,7 @@ class Slot:
 
 class Space:
     candidates: Sequence[str] = PAPER_FUNCTIONS
+    shortens = False  # whether its policies may end as one list of steps, rather than keep their form
 
     def __init__(self, settings: SpaceSettings, shape: tuple[int, int, int]) -> None:
         self.settings, self.rules = settings, Rules(settings)
@@ -63,6 +65,10 @@ class Space:
             interpolation=self.settings.interpolation or "nearest",
             fill=self.settings.fill or 0,
         )
+
+    def shortened(self, policies: Sequence[Policy]) -> Policy:
+        """Their mean, as one short list of steps."""
+        return shortened(policies, self.rules.fixed, self.rules.after)
 
     def within_bins(self, choices: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         """In a continuous space, a bin stands for a uniform density around it. Otherwise, for itself."""

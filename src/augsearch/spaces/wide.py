@@ -2,43 +2,44 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from augsearch.policy.ops import WIDE_FUNCTIONS, Op
 from augsearch.policy.policy import INTERPOLATIONS, Policy, Step
 from augsearch.spaces.space import MAGNITUDE, OPTION, PROBABILITY, Slot, Space
+from augsearch.spaces.starts import STARTS
 
 # These are off, or on with the probability that makes all their outcomes equally likely.
 _SWITCHES = {"HorizontalFlip": 0.5, "VerticalFlip": 0.5, "QuarterTurn": 0.75}
 # These get a magnitude, where 0 is off, and one of the probabilities below.
-_GRADED = ("Shift", "Rotate", "Zoom", "Stretch", "Shear", "Elastic", "Cutout")
+_GRADED = (
+    *("Shift", "Rotate", "Zoom", "Stretch", "Shear", "Elastic", "Cutout"),
+    *("ResizedCrop", "LowResolution", "ChannelGain", "ChannelOffset"),
+)
+_SELF_DRAWN = ("Shift", "ResizedCrop", "EraseNoise", "ChannelGain", "ChannelOffset")  # within their magnitude
 _CHANCES = (0.25, 0.5, 0.75, 1.0)
 _FILLS = ("reflect", 0, 128)
 
-_RESAMPLING = ("Rotate", "Zoom", "Stretch", "Shear", "Elastic")
+_DISPLACING = ("Shift", "Rotate", "Zoom", "Stretch", "Shear", "Elastic", "ResizedCrop")
+_SELDOM_NEEDED = ("ResizedCrop", "LowResolution", "ChannelGain", "ChannelOffset")
 
-# The first round of a warm start: each set of flips with each body. Numbers are strengths from 0 to 1.
-_FLIPS: tuple[dict[str, float], ...] = ({}, {"HorizontalFlip": 1.0}, dict.fromkeys(_SWITCHES, 1.0))
-_TONES = ("Solarize", "Sharpness", "Equalize", "Color", "AutoContrast", "Posterize", "Contrast", "Gamma", "Brightness")
-_NEAREST = {"interpolation": 1.0}
-_BODIES: tuple[tuple[dict[str, float], tuple[str, ...]], ...] = (
-    ({"Shift": 0.11, "Zoom": 0.11, "Elastic": 0.11, **_NEAREST}, _TONES),  # with RandAugment's changes of tone
-    ({"Shift": 0.22, **_NEAREST}, _TONES),
-    ({"Shift": 0.44, **_NEAREST}, ()),  # the stock crop
-    ({"Shift": 0.22, "Rotate": 0.44, "Zoom": 0.33, "Stretch": 0.22, "Shear": 0.33, "Elastic": 0.33}, ()),
-)
-_STRONG_WARPS = dict.fromkeys(_RESAMPLING, 0.55) | {"Shift": 0.33}
-# Gentle ones first, since a fine-tuned net wants those and its search may be short.
-_STARTS = [
-    *((flips | _NEAREST, ()) for flips in _FLIPS),
-    *((flips | strengths, functions) for strengths, functions in _BODIES for flips in _FLIPS),
-    (_STRONG_WARPS, ()),
-]
+
+class FeatureWeights(NamedTuple):
+    """They make one length scale suit all of the surrogate's features. `scripts/benchmark surrogate` fits them."""
+
+    graded: float = 1.2  # of an always-on function's dose, where a flip has 1
+    power: float = 0.7  # of that dose
+    displacement: float = 1.5  # of all the always-on warps together
+    border: float = 0.3
+    sub_policies: float = 0.5
 
 
 class WideSpace(Space):
     candidates = WIDE_FUNCTIONS
+    shortens = True
+    weights = FeatureWeights()
 
     def _usable(self, names: Sequence[str], shape: tuple[int, int, int]) -> list[Op]:
         channels, height, width = shape
@@ -63,7 +64,7 @@ class WideSpace(Space):
     def _step(self, op: Op, probability: float, strength: float) -> Step:
         """Each image draws its magnitude, from the weakest up to the one chosen."""
         step = super()._step(op, probability, strength)
-        if op.levels is None or op.name == "Shift":  # a shift is drawn within its magnitude already
+        if op.levels is None or op.name in _SELF_DRAWN:
             return step
         return dataclasses.replace(step, magnitude=(op.levels[0], step.magnitude))  # type: ignore[arg-type]
 
@@ -92,12 +93,13 @@ class WideSpace(Space):
         interpolation, fill = choices[:, len(self._always) :, OPTION].T[:2].astype(int)
         # A displacement's size goes with the root of how often it happens, and displacements add in squares.
         doses = np.where(switches, strengths, strengths * np.sqrt(chances))
-        moves = np.array([op.name in ("Shift", *_RESAMPLING) for op in self._always], bool)
+        moves = np.array([op.name in _DISPLACING for op in self._always], bool)
         overall = np.linalg.norm(doses[:, moves], axis=1)
         border = np.column_stack([interpolation, np.eye(len(self._fills))[fill]])
-        # The weights make one length scale suit all; they were fitted on recorded trials.
-        each = np.where(switches, 1, 1.2) * doses**0.7
-        return np.column_stack([each, 1.5 * overall, 0.3 * border, 0.5 * super().features(choices)])
+        weights = self.weights
+        each = np.where(switches, 1, weights.graded) * doses**weights.power
+        of_sub_policies = weights.sub_policies * super().features(choices)
+        return np.column_stack([each, weights.displacement * overall, weights.border * border, of_sub_policies])
 
     def shares(self, choices: np.ndarray) -> dict[str, float]:
         used = (self._always_on(choices)[1] > 0).mean(0)
@@ -112,13 +114,13 @@ class WideSpace(Space):
         logits[always, MAGNITUDE] = -3.5 * ramps[always, MAGNITUDE]
         logits[always, OPTION, 1] = -0.5
         for slot, op in enumerate(self._always):
-            logits[slot, MAGNITUDE, 0] += -1 if op.name == "Shift" else 0.7
+            logits[slot, MAGNITUDE, 0] += {"Shift": -1, **dict.fromkeys(_SELDOM_NEEDED, 1.7)}.get(op.name, 0.7)
         logits[operations, PROBABILITY:] = -2 * ramps[operations, PROBABILITY:]
         return logits
 
     def starts(self) -> np.ndarray:
-        starts, names = np.zeros((len(_STARTS), *self.sizes.shape)), [op.name for op in self.functions]
-        for choices, (strengths, functions) in zip(starts, _STARTS, strict=True):
+        starts, names = np.zeros((len(STARTS), *self.sizes.shape)), [op.name for op in self.functions]
+        for choices, (strengths, functions, probability, strength) in zip(starts, STARTS, strict=True):
             leading, operations = choices[: -self.operations], choices[-self.operations :]
             for row, slot in zip(leading, self.slots, strict=False):
                 column = MAGNITUDE if slot.name in _GRADED else OPTION
@@ -127,6 +129,6 @@ class WideSpace(Space):
             # Idle operations name varied functions too, so that a learner does not copy one to all.
             operations[:, OPTION] = np.arange(self.operations) % len(names)
             for row, name in zip(operations, (name for name in functions if name in names), strict=False):
-                row[:] = np.round((self.sizes[-1] - 1) * (0, 0.6, 0.33))
+                row[:] = np.round((self.sizes[-1] - 1) * (0, probability, strength))
                 row[OPTION] = names.index(name)
         return starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])]

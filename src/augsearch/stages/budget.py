@@ -41,7 +41,7 @@ class Planner:
         self._trained = self.cost.seconds(final)
         self._tested = self.cost.seconds(dataclasses.replace(final, test=self.prepared.data.test))
         self._trial = {own.kind: seconds for own, seconds in self.stand_ins.items()}
-        self._trial["child"] = self.cost.seconds(self.prepared.work)
+        self._trial["child"] = self.cost.seconds(self.prepared.trial)
 
     def _turns(self, groups: Iterable[int]) -> int:
         return sum(math.ceil(count / self.workers) for count in groups)
@@ -64,10 +64,15 @@ class Planner:
         images = len(final.train) * (final.child.epochs or 1) / self.workers
         slow = images * sum(transform.seconds for transform in final.transforms.values())
         heats = self._turns(groups["play-off"])
+        cheap = max(self._trial[kind] for kind in searches)
         return {
             "check": checked * self._turns(groups.get("check", [])[:1]),
             "search": max(searches.values()),
+            "screening": cheap * self._turns(groups.get("screening", [])),
             "play-off": self._trained * heats + slow * plan.playoff_seeds * bool(heats),
+            "ablation": cheap * self._turns(groups.get("ablation", [])),
+            "pruning": self._trained * self._turns(groups.get("pruning", [])),
+            "extras": self._trained * self._turns(groups.get("extras", [])),
             "verdict": self._tested * self._turns(groups["verdict"]) + slow * plan.verdict_seeds,
         }
 

@@ -28,16 +28,15 @@ def rank_correlation(first: list[float], second: list[float]) -> float:
 
 
 def _rewards(context: Context, stage: Stage, work: Workload, recipes: Mapping[str, Policy], on: str) -> list[float]:
-    retrain = Retrainer(context, stage, work, on)
-    context.progress.set_description_str("check")
+    retrain = Retrainer(context, stage, work, on, label="check")
     found = [records[0]["reward"] for records in retrain(recipes, 1).values()]
     return [-math.inf if reward is None else reward for reward in found]
 
 
 def choose_workload(
     context: Context, plan: Plan, work: Workload, final: Workload, recipes: Mapping[str, Policy]
-) -> tuple[Workload, dict[str, Any]]:
-    """What the search trains, and the summary's `proxy`. The number of trials follows from that."""
+) -> tuple[Workload | None, dict[str, Any]]:
+    """The stand-in's, if one agrees, and the summary's `proxy`. The number of trials follows from that."""
     real, agreement = _rewards(context, Stage.PLAYOFF, final, recipes, ""), {}
     for own in plan.stand_ins:
         rewards = _rewards(context, Stage.CHECK, stand_ins.workload(own, work), recipes, own.kind)
@@ -53,4 +52,4 @@ def choose_workload(
 
     checked = [vars(own) | {"agreement": agreement[own.kind]} for own in plan.stand_ins]
     summary = {"used": used, "recipes": len(recipes), "stand_ins": checked}
-    return stand_ins.workload(best, work) if used else work, summary
+    return stand_ins.workload(best, work) if used else None, summary

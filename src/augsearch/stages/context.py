@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 from tqdm import tqdm
 
-from augsearch.child.work import Result, Trial, is_fault
+from augsearch.child.work import Result, Trial, Workload, is_fault
 from augsearch.config.schema.run import Settings
 from augsearch.errors import RunError
 from augsearch.executors.base import Executor
@@ -24,6 +24,8 @@ class Stage(IntEnum):
     PLAYOFF = 1
     VERDICT = 2
     CHECK = 3
+    SCREENING = 4
+    ABLATION = 5
 
 
 class ProgressBar(tqdm):
@@ -63,7 +65,8 @@ class Context:
     executor: Executor
     progress: ProgressBar
     seconds: Counter[str] = field(default_factory=Counter)
-    counted: set[tuple[str, str, int]] = field(default_factory=set)  # retrainings that the bar has had
+    counted: set[str] = field(default_factory=set)  # retrainings that the bar has had
+    _loaded: Workload | None = None
     _folders: dict[int, str] = field(default_factory=dict)
 
     def seed(self, stage: Stage, index: int) -> int:
@@ -76,6 +79,12 @@ class Context:
             yield
         finally:
             self.seconds[name] += time.perf_counter() - began  # type: ignore[assignment]
+
+    def load(self, work: Workload) -> None:
+        """Workers keep what they have built for a workload for as long as it stays."""
+        if work is not self._loaded:
+            self._loaded = work
+            self.executor.load(work)
 
     def submit(self, trials: Iterable[Trial]) -> None:
         for trial in trials:

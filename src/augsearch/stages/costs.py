@@ -34,6 +34,10 @@ class CannotTrain(InputError):
         super().__init__(f"A child cannot train. {result.error}{place}")
 
 
+def _step_pixels(work: Workload) -> int:
+    return min(work.child.batch_size or 1, len(work.train)) * math.prod(work.train.images.shape[2:])
+
+
 def _scoring(work: Workload) -> float:
     """The cost of a batch that is only scored, in training steps."""
     size = work.train.images.shape[2:]
@@ -47,13 +51,15 @@ class Cost:
 
     setup: float  # seconds
     step: float
+    step_pixels: int  # in the batches that were timed
     memory: int  # the peak of its worker, in bytes
     device_memory: int
 
     def seconds(self, work: Workload) -> float:
         validations = (work.child.epochs or 1) + 1 if work.validates_each_epoch else 1
         scored = (validations * len(work.val) + len(work.test or ())) / (work.child.batch_size or 1)
-        return self.setup + self.step * (work.steps + _scoring(work) * scored)
+        step = self.step * _step_pixels(work) / self.step_pixels
+        return self.setup + step * (work.steps + _scoring(work) * scored)
 
 
 def _train(executor: Executor, steps: int) -> list[Result]:
@@ -72,7 +78,7 @@ def measure(work: Workload, executor: Executor) -> Cost:
     """On the real workers and devices."""
     rows = work.task.examples(work.val.labels, work.child.batch_size or 1)
     few = dataclasses.replace(work.val, images=work.val.images[rows], labels=work.val.labels[rows])
-    executor.load(dataclasses.replace(work, val=few, test=None, log_folder=None))
+    executor.load(dataclasses.replace(work, val=few, test=None, folds=1, log_folder=None))
 
     steps = fewest = min(_FEW, work.steps)
     _train(executor, steps)  # libraries load and kernels compile
@@ -85,4 +91,4 @@ def measure(work: Workload, executor: Executor) -> Cost:
     # Noise can make the longer training seem the quicker.
     step = max((seconds - shortest) / max(steps - fewest, 1), seconds / steps / 4)
     memory, device_memory = map(max, zip(*(result.memory for result in results), strict=True))
-    return Cost(max(seconds - step * (steps + _scoring(work)), 0), step, memory, device_memory)
+    return Cost(max(seconds - step * (steps + _scoring(work)), 0), step, _step_pixels(work), memory, device_memory)

@@ -27,6 +27,10 @@ class Plan:
     verdict_seeds: int
     recipes: list[str]  # in the play-off
     shown: list[str]  # the recipes that the verdict trains besides the best one
+    screen: bool = False  # whether they first train as trials do, and those far behind no further
+    simplify: bool = False  # whether the simplest of the best entries wins
+    ablate: bool = False  # and its steps are measured and pruned
+    extras: list[str] = field(default_factory=list)
     stand_ins: list[StandIn] = field(default_factory=list)
     stand_in_trials: dict[str, int] = field(default_factory=dict)  # by kind, until they have been checked
     checked: bool = False

@@ -54,7 +54,7 @@ def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
     is_dear = not settings.policy and cost.seconds(work) >= (_DEAR_SMALL_NET if work.model.small else _DEAR)
     cheaper = {}
     if when == "always" or (when == "dear" and is_dear):
-        cheaper = _timed_stand_ins(prepared, executor, cost.seconds(prepared.work))
+        cheaper = _timed_stand_ins(prepared, executor, cost.seconds(prepared.trial))
     overhead = time.monotonic() - request.began + _OTHER_SECONDS
     planner = Planner(
         prepared, cost, cheaper, executor.expected_workers(), overhead, peak_memory()[0] * executor.has_workers

@@ -1,35 +1,33 @@
 """The play-off: the search's best against the fixed recipes, on fresh seeds, as the user will really train.
 
-It runs in heats. Everyone trains on the first seeds, and only the leaders on the rest.
+It is successive halving. Recipes are screened on the trials' cheaper training. Then everyone trains on the first seeds,
+and only the leaders on the rest.
 """
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
 from augsearch.child.work import DIVERGED, Workload
-from augsearch.config.schema.run import Settings
 from augsearch.errors import RunError
-from augsearch.policy.policy import MAX_STEPS, Policy
-from augsearch.spaces.space import Space
+from augsearch.policy.policy import Policy
+from augsearch.spaces.rules import Rules
 from augsearch.stages.context import Context, Stage
 from augsearch.stages.retrain import Retrainer
 from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
-_PLACES = ((math.inf, math.inf), (4, 3), (3, 1))  # searched policies and recipes in each heat
-_MILDER = 0.5  # of the best trial's magnitudes, since a stand-in may want more than the real child
-_LONGER = 1.25  # a final training that is this much longer than the search's may want stronger policies
+_PLACES = ((math.inf, math.inf), (3, 2), (2, 1))  # searched policies and recipes in each heat
+PAST_SCREENING = 5  # recipes, besides `none`
 
 
 @dataclass
 class Standing:
     name: str
-    seeds: int
+    seeds: int  # 0 for a recipe that was screened out, whose figures are from the cheaper training
     reward: float | None  # None if a child diverged, which puts it out
     val_accuracy: float | None
     val_score: float | None  # in the verdict's metric
@@ -44,39 +42,53 @@ class Standing:
         return cls(name, len(records), mean("reward"), mean("val_accuracy"), score)
 
 
-def finalists(
-    space: Space, ranked: Mapping[int, np.ndarray], count: int, longer: float, milder: bool = False
-) -> dict[str, Policy]:
-    """The best distinct trials and their join. `longer` is the final training's length over the search's."""
-    ids: dict[Policy, int] = {}
-    for id, choices in ranked.items():
-        if len(ids) < count:
-            ids.setdefault(space.policy(choices), id)
-    entries = {f"trial {id}": policy for policy, id in ids.items()}
-    if len(ids) > 1 and sum(len(p.sub_policies) * p.depth for p in ids) <= MAX_STEPS:
-        entries["joined"] = Policy.join(list(ids))
-    best = list(ids.values())
-    scaled = [(id, _MILDER) for id in best[:1] if milder]
-    if longer > _LONGER:  # short children favour weak policies
-        scaled += [(id, round(min(longer, 9) ** power, 1)) for power in (0.25, 0.5) for id in best[:2]]
-    for id, factor in scaled:
-        policy = space.policy(space.stronger(ranked[id], factor))
-        if policy not in entries.values():
-            entries[f"trial {id} x{factor}"] = policy
-    return entries
+def _ranked(table: Sequence[Standing]) -> list[Standing]:
+    return sorted(table, key=lambda s: (s.reward is None, -s.seeds, -(s.reward or 0)))
+
+
+@dataclass(frozen=True)
+class Result:
+    table: list[Standing]  # best first
+    searched: dict[str, Policy]
+    allowed: dict[str, Policy]  # the recipes that may win
+    winner: Standing
+    rival: str | None
+
+    @property
+    def is_searched(self) -> bool:
+        return self.winner.name in self.searched
+
+    @property
+    def policy(self) -> Policy:
+        return (self.searched | self.allowed)[self.winner.name]
+
+    def last_heat(self) -> dict[str, Policy]:
+        """Those that may win, and have trained as often as the winner."""
+        eligible = self.searched | self.allowed
+        return {s.name: eligible[s.name] for s in self.table if s.name in eligible and s.seeds == self.winner.seeds}
+
+    def with_entries(self, searched: Mapping[str, Policy], standings: Sequence[Standing]) -> "Result":
+        return dataclasses.replace(
+            self, table=_ranked([*self.table, *standings]), searched={**self.searched, **searched}
+        )
+
+    def won_by(self, name: str) -> "Result":
+        return dataclasses.replace(self, winner=next(standing for standing in self.table if standing.name == name))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "policy_source": "search" if self.is_searched else self.winner.name,
+            "winner": self.winner.name,
+            "val_accuracy": self.winner.val_accuracy,
+            "val_score": self.winner.val_score,
+            "best_recipe": self.rival,
+            "playoff": [vars(standing) for standing in self.table],
+        }
 
 
 def heats(seeds: int) -> list[tuple[int, Sequence[float]]]:
     """For each heat, the seeds that its entrants have trained on by its end, and its places."""
-    return [(math.ceil(seeds * (heat + 1) / len(_PLACES)), places) for heat, places in enumerate(_PLACES)]
-
-
-def most_searched(settings: Settings, count: int, milder: bool) -> int:
-    """How many policies `count` finalists can bring to the play-off."""
-    if settings.search.winner == "joined":
-        return min(count, 1)
-    stronger = 2 * min(count, 2) if (settings.verdict.epochs or 0) > _LONGER * (settings.child.epochs or 1) else 0
-    return count + (count > 1) + stronger + min(count, milder)
+    return [(max(round(seeds * (heat + 1) / len(_PLACES)), 1), places) for heat, places in enumerate(_PLACES)]
 
 
 def children(fields: Sequence[int], seeds: int) -> list[int]:
@@ -111,59 +123,50 @@ def play(retrain: Retrainer, fields: Sequence[Mapping[str, Rival]], seeds: int) 
         running = sorted((n for n in entrants if table[n].reward is not None), key=lambda n: -(table[n].reward or 0))
         if not running:
             raise RunError(f"Every entry of the play-off failed. {DIVERGED}")
-    return sorted(table.values(), key=lambda s: (s.reward is None, -s.seeds, -(s.reward or 0)))
+    return _ranked(list(table.values()))
 
 
-def _joined(space: Space, ranked: Mapping[int, np.ndarray], count: int) -> dict[str, Policy]:
-    """The paper's result: the best policies as one."""
-    best = [policy for name, policy in finalists(space, ranked, count, 1).items() if name != "joined"]
-    return {"joined": Policy.join(best)}
+def screened_out(context: Context, trial: Workload, recipes: Mapping[str, Policy]) -> list[Standing]:
+    """The recipes that are far behind on the trials' training. That likes strong ones, so `none` always goes on."""
+    others = {name: policy for name, policy in recipes.items() if name != "none"}
+    records = Retrainer(context, Stage.SCREENING, trial)(others, 1)
+    behind = _ranked([Standing.of(name, own) for name, own in records.items()])[PAST_SCREENING:]
+    return [dataclasses.replace(standing, seeds=0) for standing in behind]
 
 
 def choose(
     context: Context,
     work: Workload,
-    space: Space,
-    ranked: Mapping[int, np.ndarray],
+    searched: dict[str, Policy],
     recipes: Mapping[str, Policy],
     rivals: Mapping[str, Rival],
-    milder: bool = False,
-) -> tuple[Policy, dict[str, Any]]:
-    """The run's policy, and its part of the summary. `work` is the final training, and `rivals` are the user's."""
+    rules: Rules,
+    behind: Sequence[Standing],
+) -> Result:
+    """`work` is the final training, `rivals` are the user's, and the recipes that are `behind` do not train.
+
+    Without finalists the play-off only picks the rival, and `searched` is the best trial.
+    """
     settings, search = context.settings, context.settings.search
-    if search.winner == "joined" and search.finalists:
-        searched, competing = _joined(space, ranked, search.finalists), False
-    else:
-        longer = (work.child.epochs or 1) / (settings.child.epochs or 1)
-        searched, competing = (
-            finalists(space, ranked, search.finalists, longer, milder),
-            bool(search.finalists and search.recipes),
-        )
+    competing = bool(search.finalists and search.recipes and search.winner == "playoff")
+    behind = [standing for standing in behind if standing.name not in rivals]
+    recipes = {name: policy for name, policy in recipes.items() if all(name != own.name for own in behind)}
     # A recipe that breaks the user's rules cannot win, but may still be the verdict's rival.
-    allowed = {name: policy for name, policy in recipes.items() if competing and space.rules.permit(policy)}
+    allowed = {name: policy for name, policy in recipes.items() if competing and rules.permit(policy)}
     opponents = {**recipes, **rivals}
     others = {name: entry for name, entry in opponents.items() if settings.verdict.seeds and name not in allowed}
-    table = []
-    if searched or others:
-        table = play(Retrainer(context, Stage.PLAYOFF, work), [searched, allowed, others], search.playoff_seeds)
+    fields: list[Mapping[str, Rival]] = [searched if search.finalists else {}, allowed, others]
+    table = play(Retrainer(context, Stage.PLAYOFF, work), fields, search.playoff_seeds) if any(fields) else []
 
-    eligible, sound = searched | allowed, [standing for standing in table if standing.reward is not None]
+    sound = [standing for standing in table if standing.reward is not None]
     rival = next((standing.name for standing in sound if standing.name in opponents), None)
-    winner = next((standing for standing in sound if standing.name in eligible), None)
-    if (searched and not winner) or (settings.verdict.seeds and not rival):
+    winner = next((standing for standing in sound if standing.name in searched | allowed), None)
+    if not search.finalists:
+        (name,) = searched
+        winner = Standing.of(name, [line for line in context.folder.trials if f"trial {line['id']}" == name])
+    if winner is None or (settings.verdict.seeds and not rival):
         raise RunError(f"The play-off is left without a {'rival' if winner else 'winner'}. {DIVERGED}")
-    if winner is None:  # the play-off is off
-        best = next(iter(ranked))
-        winner = Standing.of(f"trial {best}", [record for record in context.folder.trials if record["id"] == best])
-        eligible = {winner.name: space.policy(ranked[best])}
-    return eligible[winner.name], {
-        "policy_source": winner.name if winner.name in recipes else "search",
-        "winner": winner.name,
-        "val_accuracy": winner.val_accuracy,
-        "val_score": winner.val_score,
-        "best_recipe": rival,
-        "playoff": [vars(standing) for standing in table],
-    }
+    return Result(_ranked([*table, *behind]), searched, allowed, winner, rival)
 
 
 def best_rival(context: Context, work: Workload, rivals: Mapping[str, Rival]) -> str:

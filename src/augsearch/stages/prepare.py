@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
 from torch import Tensor, nn
 
-from augsearch.child import models
+from augsearch.child import folds, models, trials
 from augsearch.child.parts import find_parts
 from augsearch.child.work import Model, Monitor, Workload
 from augsearch.config import checks, objects, options
@@ -37,18 +38,29 @@ class Prepared:
     settings: Settings  # with those filled in that depend on the data
     data: Data
     images: int  # in the source, drawn or not
-    work: Workload  # the search's, which has no test split
+    work: Workload  # the child as configured, which has no test split
     subject: Controller | Policy  # what searches, or what is evaluated
     rivals: dict[str, rivals.Rival]  # the user's
     fingerprints: dict[str, Fingerprint]
     chosen: set[str]  # the keys that the user set
 
-    @property
+    @functools.cached_property
     def final(self) -> Workload:
         """As the user will really train, for the play-off and the verdict."""
         epochs = self.settings.verdict.epochs or self.work.child.epochs
         child = dataclasses.replace(self.work.child, epochs=epochs, log_curves=False)
-        return dataclasses.replace(self.work, train=self.data.final_train, child=child)
+        return self._with_folds(dataclasses.replace(self.work, train=self.data.final_train, child=child))
+
+    @functools.cached_property
+    def trial(self) -> Workload:
+        """What the search's trials train, unless a stand-in takes the child's place."""
+        return trials.cheaper(self._with_folds(self.work), self.settings.search.trial_cost)
+
+    def _with_folds(self, work: Workload) -> Workload:
+        wanted = self.settings.search.folds
+        if wanted is None:
+            wanted = folds.validates_on_few(work) and not self.data.own_validation
+        return folds.with_folds(work) if wanted else work
 
 
 def _policy(request: Request, data: Data) -> Policy:

@@ -21,7 +21,7 @@ from augsearch.storage import fingerprints
 from augsearch.tasks.base import Task
 
 Rival = Policy | ForeignTransform
-_TAKEN = re.compile(r"policy|labels|search|joined|trial \d+.*")  # the run's own entries
+_TAKEN = re.compile(r"policy( with .*)?|labels|search|joined( .*)?|trial \d+.*")  # the run's own entries
 
 
 def _named(name: str, size: tuple[int, int]) -> Any:
@@ -45,7 +45,7 @@ def _rival(name: str, given: Any, data: Data, task: Task) -> Rival:
     if isinstance(given, PolicyTransform):
         given = given.policy
     if isinstance(given, Policy):
-        return dataclasses.replace(given, scale=None)
+        return dataclasses.replace(given.plain, scale=None)
     if not callable(given):
         raise InputError(f"The rival {name} must be a recipe, a policy or a transform, not a {type(given).__name__}.")
     try:

@@ -41,7 +41,7 @@ class SearchLoop:
         context, controller = self.context, self.controller
         context.progress.set_description_str("search")
         self._restore()
-        context.executor.load(work)
+        context.load(work)
         for start in range(0, self.total, self.size):
             if start >= controller.asked:
                 self._tell(start - context.settings.search.overlap * self.size)

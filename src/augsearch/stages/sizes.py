@@ -4,9 +4,12 @@ import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from augsearch.child import trials
 from augsearch.child.work import StandIn
+from augsearch.controllers.base import Controller
+from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.stages import playoff
+from augsearch.stages import ablation, extras, finalists, playoff, simplify
 from augsearch.stages.plan import Plan
 from augsearch.stages.prepare import Prepared
 
@@ -16,9 +19,18 @@ class _Limits(NamedTuple):
     finalists: int
     playoff_seeds: int
     verdict_seeds: int
+    ablate: bool = False
+    extras: tuple[str, ...] = ()
 
 
-_SMALLER = (_Limits(99, 5, 3, 5), _Limits(10, 3, 3, 4), _Limits(8, 3, 2, 3), _Limits(6, 2, 1, 3), _Limits(3, 1, 1, 2))
+_SMALLER = (
+    _Limits(99, 5, 3, 5, ablate=True, extras=("mix", "views")),
+    _Limits(10, 3, 3, 4, extras=("mix", "views")),
+    _Limits(8, 3, 2, 3, extras=("views",)),
+    _Limits(6, 2, 1, 3, extras=("views",)),
+    _Limits(3, 1, 1, 2),
+)
+_WORTH_SCREENING = 0.5  # a trial's share of the final training's cost
 _FEWEST_CHECKED = 6  # recipes, for a rank correlation to mean anything
 # The first few span gentle and strong, which is what the check and the choice of a rival need.
 _RECIPES_BY_NEED = (
@@ -33,9 +45,15 @@ def as_asked(prepared: Prepared) -> Plan:
     if settings.policy:
         return Plan(0, 0, search.playoff_seeds, seeds, [], [])
     recipes = list(task.recipes) if seeds or (search.finalists and search.recipes) else []
-    trials = _size(prepared, "search.trials", search.trials, task.most_trials)
+    count = _size(prepared, "search.trials", search.trials, task.most_trials)
     playoff_seeds = _size(prepared, "search.playoff_seeds", search.playoff_seeds, task.most_playoff_seeds)
-    return Plan(trials, search.finalists, playoff_seeds, seeds, recipes, list(task.shown))
+    plan = Plan(count, search.finalists, playoff_seeds, seeds, recipes, list(task.shown))
+    if not search.finalists:
+        return plan
+    simplifies = search.simplify and search.winner == "playoff"
+    is_short = isinstance(prepared.subject, Controller) and prepared.subject.space.shortens
+    possible = [extra for extra in extras.possible(prepared.final) if extra in search.extras]
+    return dataclasses.replace(plan, simplify=simplifies, ablate=simplifies and is_short, extras=possible)
 
 
 def _size(prepared: Prepared, key: str, now: int, most: int | None) -> int:
@@ -53,7 +71,14 @@ def _limited(prepared: Prepared, asked: Plan, limits: _Limits) -> Plan:
         verdict_seeds=_size(prepared, "verdict.seeds", asked.verdict_seeds, limits.verdict_seeds),
         recipes=[name for name in asked.recipes if name in needed],
         shown=asked.shown[:1],
+        ablate=asked.ablate and limits.ablate,
+        extras=[extra for extra in asked.extras if extra in limits.extras or "search.extras" in prepared.chosen],
     )
+
+
+def _is_worth_screening(plan: Plan, prepared: Prepared) -> bool:
+    is_cheap = trials.pixels(prepared.trial) <= _WORTH_SCREENING * trials.pixels(prepared.final)
+    return is_cheap and prepared.settings.search.trial_cost < 1 and len(plan.recipes) > 2 * playoff.PAST_SCREENING
 
 
 def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
@@ -63,33 +88,41 @@ def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
         is_checkable = len(plan.recipes) >= _FEWEST_CHECKED
         if stand_ins and not is_checkable and (not plan.recipes or prepared.settings.proxy.when == "always"):
             yield dataclasses.replace(plan, stand_ins=stand_ins, recipes=list(_RECIPES_BY_NEED[:_FEWEST_CHECKED]))
+        elif stand_ins and is_checkable:
+            yield dataclasses.replace(plan, stand_ins=stand_ins)
         else:
-            yield dataclasses.replace(plan, stand_ins=stand_ins if is_checkable else [])
+            yield dataclasses.replace(plan, screen=_is_worth_screening(plan, prepared))
 
 
-def rounds(trials: int, prepared: Prepared) -> list[int]:
+def rounds(count: int, prepared: Prepared) -> list[int]:
     settings = prepared.settings
     size = settings.controller.m * (1 + settings.search.overlap)
-    return [size] * (trials // size) + [trials % size]
+    return [size] * (count // size) + [count % size]
 
 
 def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
-    """For each stage, the numbers of children that it trains before it waits for them all."""
+    """For each part of the run, the numbers of children that it trains before it waits for them all."""
     settings, rivals, seeds = prepared.settings, len(prepared.rivals), plan.verdict_seeds
-    if settings.policy:
+    if isinstance(prepared.subject, Policy):
         heats = playoff.children([0, rivals * (rivals > 1)], plan.playoff_seeds)
-        return {"play-off": heats, "verdict": [(1 + rivals) * seeds]}
-    searched = playoff.most_searched(settings, plan.finalists, bool(plan.stand_ins))
-    competing = len(plan.recipes) if plan.finalists and settings.search.recipes else 0
-    others = (len(plan.recipes) - competing + rivals) * bool(seeds)
+        mixes = "mix" in extras.rows(prepared.subject, prepared.final)
+        return {"play-off": heats, "verdict": [(1 + mixes + rivals) * seeds]}
+    searched = finalists.most(settings, plan.finalists, bool(plan.stand_ins))
+    recipes = 1 + playoff.PAST_SCREENING if plan.screen else len(plan.recipes)
+    competing = recipes if plan.finalists and settings.search.recipes else 0
+    others = (recipes - competing + rivals) * bool(seeds)
     heats = playoff.children([searched, competing, others], plan.playoff_seeds)
     checked = len(plan.recipes) if plan.stand_ins else 0
     heats[0] -= checked * bool(competing or seeds)  # the check has trained them on the first seed
-    judged = 1 + len(plan.shown) + 1 + rivals
+    judged = 1 + ("mix" in plan.extras) + len(plan.shown) + 1 + rivals
     return {
         "check": [checked] * (1 + len(plan.stand_ins)),
         "search": rounds(plan.most_trials, prepared),
+        "screening": [len(plan.recipes) - 1] * plan.screen,
         "play-off": heats,
+        "ablation": [ablation.CHILDREN] * plan.ablate,
+        "pruning": [simplify.PRUNED * plan.playoff_seeds] * plan.ablate,
+        "extras": extras.children(plan.extras, prepared.final, plan.playoff_seeds),
         "verdict": [judged * seeds],
     }
 

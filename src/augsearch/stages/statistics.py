@@ -44,6 +44,15 @@ def over_seeds(scores: np.ndarray) -> Estimate:
     return Estimate(float(scores.mean()), margin, margin, 0, seeds)
 
 
+def seed_noise(rewards: np.ndarray) -> float:
+    """The deviation of one child's reward, from (entries, seeds), beyond what its entry and its seed explain."""
+    entries, seeds = rewards.shape
+    if entries < 2 or seeds < 2:
+        return 0.0
+    residuals = rewards - rewards.mean(0) - rewards.mean(1, keepdims=True) + rewards.mean()
+    return math.sqrt((residuals**2).sum() / ((entries - 1) * (seeds - 1)))
+
+
 def over_seeds_and_images(
     values: np.ndarray, weights: np.ndarray, groups: np.ndarray | None = None, paired: bool = True, lucky: float = 1
 ) -> Estimate:

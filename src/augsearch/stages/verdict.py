@@ -10,7 +10,8 @@ import numpy as np
 from augsearch.child.work import DIVERGED, Monitor, Workload
 from augsearch.data.dataset import Data, Split
 from augsearch.errors import RunError
-from augsearch.stages import statistics
+from augsearch.policy.policy import Policy
+from augsearch.stages import extras, statistics
 from augsearch.stages.context import Context, Stage
 from augsearch.stages.retrain import Retrainer
 from augsearch.stages.rivals import Rival
@@ -158,23 +159,43 @@ def judge(records: Records, test: Split, task: Task, monitor: Monitor | None, ag
     }
 
 
+def _extra(
+    records: Records, test: Split, task: Task, monitor: Monitor | None, name: str, against: str | None
+) -> Record:
+    """An extra's row: its paired gain over the plain policy, and over the rival."""
+
+    def over(other: str) -> Record:
+        scores = _Scores({"policy": records[name], "other": records[other]}, test, task, monitor)
+        estimate = scores.gain("other")
+        return {"difference": _gain(estimate), "interval": scores.interval(estimate)}
+
+    own = _Scores({name: records[name]}, test, task, monitor).per_seed[name]
+    return {"test_scores": own.tolist(), **over("policy"), **({"over_rival": over(against)} if against else {})}
+
+
 def train_and_judge(
-    context: Context, work: Workload, data: Data, policies: Mapping[str, Rival], against: str | None
-) -> tuple[Record, Records]:
-    """Train the policies on new seeds and judge them. `work` is the final training."""
+    context: Context, work: Workload, data: Data, policy: Policy, rivals: Mapping[str, Rival], against: str | None
+) -> tuple[Record, Sequence[Record]]:
+    """Train all on new seeds, and give the verdict and the plain policy's children. `work` is the final training."""
     settings, folder = context.settings.verdict, context.folder
-    context.progress.total = context.progress.n + len(policies) * settings.seeds
-    work = dataclasses.replace(work, test=data.test, keep_weights=settings.keep_weights)
-    records = Retrainer(context, Stage.VERDICT, work)(policies, settings.seeds)
+    rows = {f"policy with {name}": own for name, own in extras.rows(policy, work).items()}
+    trainings = 1 + len(rivals) + ("policy with mix" in rows)
+    context.progress.total = context.progress.n + trainings * settings.seeds
+    work = dataclasses.replace(work, test=data.test, folds=1, keep_weights=settings.keep_weights)
+    every = Retrainer(context, Stage.VERDICT, work)({"policy": policy.plain, **rivals, **rows}, settings.seeds)
+    records = {name: own for name, own in every.items() if name not in rows}
     if all("error" in record for record in records["policy"]):
         raise RunError(f"Every child of the policy failed. {DIVERGED}")
-    for record in (record for own in records.values() for record in own if "answers" in record):
+    for record in (record for own in every.values() for record in own if "answers" in record):
         record |= folder.read_arrays(record["answers"])
     task = work.task.for_test(data.test.labels)
-    folder.write_arrays("predictions.npz", task.truth(data.test.labels) | answers(records, data.test, task))
+    folder.write_arrays("predictions.npz", task.truth(data.test.labels) | answers(every, data.test, task))
     verdict = judge(records, data.test, task, work.monitor, against)
+    if policy != policy.plain:
+        judged = {name: _extra(every, data.test, task, work.monitor, name, against) for name in rows}
+        verdict["extras"] = {name.removeprefix("policy with "): row for name, row in judged.items()}
     verdict |= {"child": work.model.name, "epochs": work.child.epochs, "train_size": len(work.train)}
     verdict["test_consulted"] = 1 + folder.earlier_verdicts()
     if work.keep_weights:
         verdict["weights"] = {name: [record.get("weights") for record in own] for name, own in records.items()}
-    return verdict, records
+    return verdict, records["policy"]

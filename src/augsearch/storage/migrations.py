@@ -5,7 +5,7 @@ from typing import Any
 
 def current_summary(summary: dict[str, Any]) -> dict[str, Any]:
     """Format 1 began with accuracy as its only metric."""
-    current = {"val_score": summary["val_accuracy"], "failed_trials": {}, "usage": {}} | summary
+    current = {"val_score": summary["val_accuracy"], "failed_trials": {}, "usage": {}, "extras": []} | summary
     if "playoff" in summary:
         current["playoff"] = [{"val_score": entry["val_accuracy"]} | entry for entry in summary["playoff"]]
     if verdict := summary.get("verdict"):

@@ -52,6 +52,7 @@ class Task(ABC):
     shown: ClassVar[tuple[str, ...]] = ("none", "randaugment", "trivialaugment")  # in the verdict, besides the best
     idle_keys: ClassVar[tuple[str, ...]] = ("search.reward", "child.crop_size")  # the settings that cannot act on it
     placed: ClassVar[bool] = False  # whether targets lie on the image, and move with it
+    mixes: ClassVar[bool] = False  # whether targets are class indices, which Mixup and CutMix can blend
     reads_outputs: ClassVar[bool] = True  # or else only a logged metric scores a child
     mode: ClassVar[str] = "max"
     perfect: ClassVar[float] = 1

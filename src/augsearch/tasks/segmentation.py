@@ -59,7 +59,7 @@ class Segmentation(Task):
     small_side = None
     batch_size = 8
     # A child costs several times a classifier, and its score over many pixels is steadier.
-    most_trials = 64
+    most_trials = 48
     most_playoff_seeds = 3
     recipes = (*FIXED_RECIPES, *SEGMENTATION_RECIPES)
     shown = ("none", "torchvision_segmentation", "nnunet")

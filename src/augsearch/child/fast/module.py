@@ -9,6 +9,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from augsearch.augment.views import viewed
 from augsearch.child import history
 from augsearch.child.batches import Block, OnDevice
 from augsearch.child.fast.graphs import Graphed
@@ -17,6 +18,7 @@ from augsearch.child.history import History, Outputs
 from augsearch.child.recipe import Recipe
 from augsearch.child.work import DIVERGED, Workload
 from augsearch.data.dataset import Split
+from augsearch.policy.extras import View, Views
 
 
 class PackModule(LightningModule):
@@ -24,6 +26,7 @@ class PackModule(LightningModule):
 
     _losses: Tensor
     last_step: int | None = None  # for children that are only timed
+    views: tuple[Views, ...] = ()
 
     def __init__(
         self, pack: Pack, work: Workload, data: OnDevice, epoch_steps: int, graphed: bool, heartbeat: Callable[[], None]
@@ -102,6 +105,7 @@ class PackModule(LightningModule):
                 self.results[child] = fields
                 kept.append(child)
         self._test(kept)
+        self._score_views(kept)
         self.trainer.should_stop |= all(own.out_of_patience for own in self.histories)
 
     def _test(self, children: list[int]) -> None:
@@ -113,6 +117,17 @@ class PackModule(LightningModule):
                 self.results[child] |= history.tested(self.work, Outputs(outputs[child]))
             if self.work.keep_weights:
                 self.results[child]["weights"] = history.weights_of(self._net(child))
+
+    def _score_views(self, children: list[int]) -> None:
+        images, split = (self._data.test or self._data.val)[0], self.work.test or self.work.val
+
+        @functools.cache
+        def of_all(view: View) -> np.ndarray:
+            return self._kept(viewed(images, view), split)
+
+        for child in children:
+            fields = history.under_views(self.work, self.views, lambda view, own=child: of_all(view)[own])  # type: ignore[misc]
+            self.results[child]["viewed"] = fields
 
     @torch.no_grad()
     def _kept(self, images: Tensor, split: Split) -> np.ndarray:

@@ -68,7 +68,7 @@ class FastPath:
         trainer = self._trainer()
         blocks = self._data.blocks(trials)
         module = self._pack(nets, trainer.precision, blocks)
-        module.last_step = trials[0].steps
+        module.last_step, module.views = trials[0].steps, trials[0].views
         trainer.fit(module, blocks)
         self._module = module
         return [own | {"curves": h.curves} for own, h in zip(module.results, module.histories, strict=True)]

@@ -64,6 +64,8 @@ class SearchSettings:
     budget: str | None
     dry_run: bool
     trials: int = within(1, 1_000_000)
+    trial_cost: float = within(0, 1, above=True)
+    folds: bool | None
     reward: str = one_of("calibrated", "accuracy", "auroc", "f1")
     monitor: str | None
     mode: str | None = one_of("max", "min")
@@ -72,6 +74,8 @@ class SearchSettings:
     playoff_seeds: int = within(1, 100)
     recipes: bool
     winner: str = one_of("playoff", "joined")
+    simplify: bool
+    extras: list[str] = one_of("mix", "views")
     resume: bool
 
 

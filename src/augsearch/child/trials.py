@@ -1,0 +1,63 @@
+"""The training that a search's trials get: a cheaper one than the user's, which still prefers the same policies.
+
+Fewer epochs favour weak policies, since the net has no time to overfit. So they are cut last, after the images' size
+and their number.
+"""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from augsearch.child import stand_ins
+from augsearch.child.work import StandIn, Workload
+
+_FEWEST_STEPS = 100  # below which a child says little about a longer one
+_FEWEST_PER_CLASS = 10
+_SMALL_BATCH = 32
+
+
+def _shrunk(work: Workload, cost: float) -> Workload:
+    """Only the built-in small nets are known to learn alike at half the size."""
+    height, width = work.train.images.shape[2:]
+    side = work.task.small_side
+    if not (side and work.model.small) or work.task.placed:
+        return work
+    shrink = max(side / math.sqrt(height * width), 0.5 if cost <= 0.5 else 1)
+    if shrink > 0.8:
+        return work
+    size = max(4, round(height * shrink)), max(4, round(width * shrink))
+    return stand_ins.workload(StandIn("shrunk", *size, work.child.epochs or 1), work)
+
+
+def _with_fewer_images(work: Workload, share: float, validates_on_rest: bool) -> Workload:
+    assert work.train.places is not None
+    fewest = max(work.task.few_images, _FEWEST_PER_CLASS * len(work.task.names))
+    kept = work.train.places < max(share, fewest / len(work.train))
+    if kept.all() or np.count_nonzero(kept) < 2:
+        return work
+    val = work.val + work.train.rows(~kept) if validates_on_rest else work.val
+    return dataclasses.replace(work, train=work.train.rows(kept), val=val)
+
+
+def pixels(work: Workload) -> int:
+    """That pass through the net in training."""
+    return work.steps * (work.child.batch_size or 1) * math.prod(work.train.images.shape[2:])
+
+
+def cheaper(work: Workload, cost: float) -> Workload:
+    """At about `cost` times the cost, as far as the floors allow. Where folds rotate, spare images validate."""
+    whole, pooled = pixels(work), work.folds > 1
+    work = dataclasses.replace(work, folds=1)
+    if cost == 1 or work.steps <= _FEWEST_STEPS:
+        return work
+    work = _shrunk(work, cost)
+    if work.model.small and work.child.batch_size == 2 * _SMALL_BATCH:  # twice the steps, at nearly the same cost
+        work = dataclasses.replace(work, child=dataclasses.replace(work.child, batch_size=_SMALL_BATCH))
+
+    def wanted() -> float:
+        return min(1, max(cost * whole / pixels(work), _FEWEST_STEPS / work.steps))
+
+    work = _with_fewer_images(work, min(wanted(), 0.5 if pooled else 1), pooled)
+    epochs = math.ceil(wanted() * (work.child.epochs or 1) - 0.25)
+    return dataclasses.replace(work, child=dataclasses.replace(work.child, epochs=max(epochs, 1)))
