@@ -14,6 +14,7 @@ from augsearch.config.overrides import for_hydra
 COMMAND = [sys.executable, "-m", "augsearch"]
 TINY = ["data.train_size=64", "data.val_size=100", "data.test_size=100", "child.epochs=2", "child.batch_size=32"]
 SHORT = ["search.trials=8", "controller.m=4", "search.finalists=2", "search.playoff_seeds=2", "verdict.seeds=2"]
+SHORT += ["search.simplify=false", "search.extras=[]"]
 SEARCH_ONLY = ["search.finalists=0", "verdict.seeds=0"]
 CPU = ["trainer.accelerator=cpu"]
 

@@ -11,13 +11,16 @@ import budgets
 import children
 import cluster
 import commands
+import controllers
 import copies
 import finetuning
 import loading
 import other_tasks
 import quality
+import shifts
 import soak
 import stand_ins
+import surrogate
 import torch
 from common import machine
 
@@ -25,14 +28,13 @@ from common import machine
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("suites", nargs="*", help="default: the speed suites for this machine")
-    parser.add_argument("--scratch", type=Path, help="keep runs here; `quality` continues from them")
+    parser.add_argument("--scratch", type=Path, help="keep runs here, for a later call to continue from")
     parser.add_argument("--data", type=Path, help="the archives that docs/benchmarks.md lists")
     parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's four IDX files")
-    parser.add_argument("--parts", nargs="+", choices=quality.PARTS, default=quality.PARTS, help="quality")
     parser.add_argument("--jobs", type=int, default=1, help="searches at once")
-    parser.add_argument("--searches", type=int, default=3, help="tasks: for each set")
-    parser.add_argument("--set", nargs="+", default=[], help="quality: more overrides")
+    parser.add_argument("--searches", type=int, default=3, help="for each set, and at least 2")
     options = parser.parse_args()
+    sets = options.data, options.fashion
     suites = {
         "augment": lambda _: augment.run_on_cpu(),
         "children": children.run_on_cpu,
@@ -52,15 +54,20 @@ def main() -> None:
         "kills": lambda scratch: soak.kills(scratch, 50),
         "endurance": lambda scratch: soak.endurance(scratch, 2000),
         "copies": lambda scratch: copies.run(options.data, options.fashion, scratch),
-        "quality": lambda scratch: quality.run(
-            options.data, options.fashion, scratch, options.parts, options.jobs, options.set
-        ),
+        "quality": lambda scratch: quality.run(*sets, scratch, options.jobs, options.searches),
+        "shifts": lambda scratch: shifts.run(*sets, scratch, options.jobs),
+        "controllers": lambda scratch: controllers.run(*sets, scratch, options.jobs, options.searches),
+        "surrogate": lambda scratch: surrogate.run(scratch.with_name("controllers")),
     }
     chosen = options.suites or [*list(suites)[:4], *["gpu-augment", "gpu-children"] * torch.cuda.is_available()]
     if set(chosen) - set(suites):
         parser.error(f"the suites are: {', '.join(suites)}")
-    if {"quality", "copies", "finetuning", "stand-ins"} & set(chosen) and not (options.data and options.fashion):
-        parser.error("quality, copies, finetuning and stand-ins need --data and --fashion")
+    if not all(sets) and (
+        needy := {"quality", "shifts", "controllers", "copies", "finetuning", "stand-ins"} & {*chosen}
+    ):
+        parser.error(f"{' and '.join(sorted(needy))}: give --data and --fashion")
+    if "surrogate" in chosen and not options.scratch:
+        parser.error("surrogate needs the --scratch of a run of controllers")
     if {"tasks", "budgets"} & set(chosen) and not options.data:
         parser.error("tasks and budgets need --data")
     print(machine())

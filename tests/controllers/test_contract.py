@@ -7,15 +7,15 @@ from safetensors import numpy as safetensors
 from augsearch import InputError
 from augsearch.config.objects import build
 from augsearch.controllers.base import Controller
-from augsearch.spaces.space import Space
+from augsearch.spaces.space import Slot, Space
 
 LEARNERS = ["gru", "gru_reinforce", "gru_ppo", "lstm_ppo", "evolution", "bandit"]
 every_controller = pytest.mark.parametrize("name", [*LEARNERS, "random"])
 
 
-def make(name, *overrides, seed=0):
+def make(name, *overrides, seed=0, space=None):
     settings = settings_of(*[f"controller={name}"] * bool(name), *overrides)
-    space = build("space", {"_target_": settings.space._target_}, Space, settings.space, (3, 32, 32))
+    space = space or build("space", {"_target_": settings.space._target_}, Space, settings.space, (3, 32, 32))
     entry = {"_target_": settings.controller._target_, **settings.controller.arguments}
     return build("controller", entry, Controller, space, settings.controller, seed)
 
@@ -26,6 +26,18 @@ def planted(choices):
     return (
         (operations[..., 0] == 4) * np.minimum(operations[..., 1] / 5, 1) * np.minimum(operations[..., 2] / 3, 1)
     ).mean(1)
+
+
+class Cued(Space):
+    """Three pairs of a cue and an answer, each one of four."""
+
+    def __init__(self):
+        self.settings = settings_of().space
+        self.slots = [Slot(name, (4, 1, 1)) for name in ("cue", "answer") * 3]
+        self.sizes = np.array([slot.sizes for slot in self.slots])
+
+    def features(self, choices):
+        return (choices[:, 1::2, 0] == (choices[:, ::2, 0] + 1) % 4).astype(float)
 
 
 def play(controller, trials, noise=0.02):
@@ -75,6 +87,33 @@ def test_a_planted_optimum_is_found_where_random_search_finds_nothing(name):
     found = planted(play(make(name, "space=autoaugment"), 192)).max()
     assert blind < 0.45
     assert found > (0.85 if "gru" in name or "lstm" in name else blind)
+
+
+def right_answers(name, frozen):
+    """The share that its net gets right. Cues stay random, so only the memory of one can tell its answer."""
+    controller = make(name, "controller.lr=0.01", space=Cued())
+    network, generator = controller.network, np.random.default_rng(0)
+    for weights in (network.heads, network.biases):
+        weights.register_hook(lambda gradient: gradient.index_fill(0, network.kinds[:1], 0))
+    if frozen:
+        for weights in network.rnn.parameters():
+            weights.requires_grad_(False)
+        network.embeddings.requires_grad_(False)
+    for _ in range(ROUNDS[name]):
+        choices = controller.ask(16)
+        controller.tell(choices, controller.space.features(choices).mean(1) + 0.02 * generator.standard_normal(16))
+    sampled = controller.sample(400, generator)
+    assert np.bincount(sampled[:, ::2, 0].ravel()).min() > 240
+    return controller.space.features(sampled).mean()
+
+
+ROUNDS = {"gru": 4, "gru_reinforce": 40, "gru_ppo": 20, "lstm_ppo": 30}
+
+
+@pytest.mark.parametrize("name", ROUNDS)
+def test_an_optimum_that_needs_the_recurrence_is_found_unless_that_is_frozen(name):
+    found, frozen = right_answers(name, frozen=False), right_answers(name, frozen=True)
+    assert found > 0.8 > 0.5 > frozen
 
 
 def test_the_reference_update_is_reinforce_with_a_moving_baseline():

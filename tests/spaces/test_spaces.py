@@ -8,12 +8,12 @@ from running import settings_of
 
 from augsearch import InputError, Policy, Step
 from augsearch.controllers.simple import RandomSearch
-from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
+from augsearch.policy.ops import OPS, PAPER_FUNCTIONS, custom_ops
 from augsearch.policy.recipes import FIXED_RECIPES
 from augsearch.spaces.space import Space
 from augsearch.spaces.wide import WideSpace
 
-SEARCHED = set(list(OPS)[: list(OPS).index("ResizedCrop")])
+SEARCHED = set(OPS) - {"ScaleJitter", "EraseGrey", "SolarizeAdd"} - custom_ops().keys()
 RGB = (3, 32, 32)
 
 
@@ -51,6 +51,38 @@ def test_the_wide_space_has_everything_that_does_something():
     assert functions(policies) == SEARCHED
     assert len({(policy.fill, policy.interpolation) for policy in policies}) == 6
     assert SEARCHED - functions(drawn(WideSpace(space_settings(), (1, 20, 30)))) == {"Color", "Hue", "QuarterTurn"}
+
+
+def test_a_rule_also_keeps_out_the_functions_that_do_the_same():
+    rules = {"exclude": ["Hue", "Blur", "Cutout"], "caps": {"Zoom": 0.1, "ChannelOffset": 0.02}}
+    missing = SEARCHED - functions(drawn(WideSpace(space_settings(**rules), RGB)))
+    assert missing == {"Hue", "Blur", "Cutout", "ChannelGain", "LowResolution", "EraseNoise", "ResizedCrop"}
+
+
+@given(st.integers(0, 1000), st.integers(1, 5), st.booleans())
+def test_a_shortened_policy_is_short_and_keeps_the_rules(seed, count, continuous):
+    rules = {"caps": {"Rotate": 9.37, "Posterize": 6}, "fixed": {"HorizontalFlip": {"probability": 0.5}}}
+    rules |= {"fixed_after": {"Cutout": {"magnitude": 0.25}}, "continuous": continuous}
+    space = WideSpace(space_settings(**rules), RGB)
+    policies = drawn(space, 24, seed)[-count:]
+    short = space.shortened(policies)
+    names = [step.function for step in short.steps()]
+    assert len(set(names)) == len(names) <= 12
+    assert set(names) <= functions(policies)
+    assert not short.sub_policies
+    assert not any(step.idle or step == Step("Solarize", step.probability, 1) for step in short.steps())
+    assert (short.always[0], short.after) == (Step("HorizontalFlip", 0.5), (Step("Cutout", 1, 0.25),))
+    assert all(max(s.magnitudes()) <= 9.37 for s in short.steps() if s.function == "Rotate")
+    assert all(min(s.magnitudes()) >= 6 for s in short.steps() if s.function == "Posterize")
+
+
+def test_shortening_merges_repeats_and_keeps_each_functions_reach():
+    options = [[Step("AutoContrast", 0.4), Step("Rotate", 1, (0, 30))], [Step("AutoContrast", 0.2)], [], []]
+    options[2] += [Step("Solarize", 1, 1), Step("Blur", 0, 0.01), Step("Noise", 0.1, 0.1)]
+    policy = Policy(options, [Step("Rotate", 0.25, (0, 10))])
+    space = WideSpace(space_settings(), RGB)
+    assert space.shortened([policy]).always == (Step("Rotate", 0.5, (0, 20)), Step("AutoContrast", 0.15))
+    assert space.shortened([policy, Policy()]).always[0] == Step("Rotate", 0.25, (0, 20))
 
 
 @pytest.mark.parametrize("kind", [Space, WideSpace])

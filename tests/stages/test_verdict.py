@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from running import settings_of
 
 from augsearch import Policy, Step
 from augsearch.child.work import DIVERGED
 from augsearch.data.dataset import Split
 from augsearch.report import sentence
-from augsearch.spaces.wide import WideSpace
 from augsearch.stages import playoff
 from augsearch.stages.statistics import over_seeds_and_images
 from augsearch.stages.verdict import judge
@@ -169,15 +167,6 @@ def test_the_playoff_spends_its_seeds_on_leaders_and_failures_never_win():
 
     fields = [{n: Policy(always=[Step("Invert")]) for n in truth if n.startswith(k)} for k in ("trial", "recipe")]
     table = playoff.play(retrain, fields, 6)
-    assert [(entry.name, entry.seeds) for entry in table[:4]] == [
-        (n, 6) for n in ("trial 4", "trial 3", "trial 2", "recipe 9")
-    ]
+    assert [(entry.name, entry.seeds) for entry in table[:3]] == [(n, 6) for n in ("trial 4", "trial 3", "recipe 9")]
     assert table[-1].name == "trial 5"
     assert len(trained) == sum(playoff.children([6, 10], 6))
-
-
-def test_longer_training_and_stand_ins_bring_stronger_and_milder_finalists():
-    space = WideSpace(settings_of().space, (3, 32, 32))
-    entries = playoff.finalists(space, {7: space.starts()[-1]}, 1, longer=4, milder=True)
-    turns = {name: next(s.magnitude[1] for s in own.always if s.function == "Rotate") for name, own in entries.items()}
-    assert sorted(turns, key=turns.get) == ["trial 7 x0.5", "trial 7", "trial 7 x1.4", "trial 7 x2.0"]

@@ -15,6 +15,7 @@ from augsearch.child.work import StandIn, Workload
 _FEWEST_STEPS = 100  # below which a child says little about a longer one
 _FEWEST_PER_CLASS = 10
 _SMALL_BATCH = 32
+_NEAR_ENOUGH = 0.8  # a smaller cut is not worth its bias
 
 
 def _shrunk(work: Workload, cost: float) -> Workload:
@@ -24,7 +25,7 @@ def _shrunk(work: Workload, cost: float) -> Workload:
     if not (side and work.model.small) or work.task.placed:
         return work
     shrink = max(side / math.sqrt(height * width), 0.5 if cost <= 0.5 else 1)
-    if shrink > 0.8:
+    if shrink > _NEAR_ENOUGH:
         return work
     size = max(4, round(height * shrink)), max(4, round(width * shrink))
     return stand_ins.workload(StandIn("shrunk", *size, work.child.epochs or 1), work)
@@ -59,5 +60,7 @@ def cheaper(work: Workload, cost: float) -> Workload:
         return min(1, max(cost * whole / pixels(work), _FEWEST_STEPS / work.steps))
 
     work = _with_fewer_images(work, min(wanted(), 0.5 if pooled else 1), pooled)
-    epochs = math.ceil(wanted() * (work.child.epochs or 1) - 0.25)
-    return dataclasses.replace(work, child=dataclasses.replace(work.child, epochs=max(epochs, 1)))
+    if wanted() > _NEAR_ENOUGH:
+        return work
+    epochs = math.ceil(wanted() * (work.child.epochs or 1))
+    return dataclasses.replace(work, child=dataclasses.replace(work.child, epochs=epochs))

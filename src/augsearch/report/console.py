@@ -63,9 +63,11 @@ def plan(planned: Plan) -> str:
         heading += f"; the budget is {in_words(planned.budget)} (search.budget)"
     recipes = f"{len(planned.recipes)} recipes"
     finalists = f"{planned.finalists} finalist{'s' * (planned.finalists != 1)}"
+    folds = f", validated on {planned.folds} folds" * (planned.folds > 1)
     contents = {
         "check": f"{recipes}, on the child and on each stand-in",
-        "play-off": f"{finalists} and {recipes}" if planned.trials else "the rivals",
+        "search": "" if planned.stand_ins else planned.trial_training,
+        "play-off": f"{finalists} and {recipes}{folds}" if planned.trials else "the rivals",
         "screening": "the recipes, trained as trials are",
         "ablation": "the winner, without some of its steps",
         "extras": " and ".join(planned.extras),

@@ -8,7 +8,7 @@ from augsearch.policy import policy_file
 from augsearch.policy.ops import Op, find_op
 from augsearch.policy.policy import Policy, Step
 
-# Recipes have functions of their own that do what these do.
+# A rule for any function on the right also keeps out the one on the left, which does much the same.
 _ALIKE = {
     "ResizedCrop": ("Shift", "Zoom", "Stretch"),
     "ScaleJitter": ("Shift", "Zoom"),
@@ -16,6 +16,8 @@ _ALIKE = {
     "EraseNoise": ("Cutout", "Noise"),
     "SolarizeAdd": ("Solarize",),
     "LowResolution": ("Blur",),
+    "ChannelGain": ("Brightness", "Color", "Hue"),
+    "ChannelOffset": ("Brightness", "Color", "Hue"),
 }
 
 
@@ -23,6 +25,8 @@ class Rules:
     def __init__(self, settings: SpaceSettings) -> None:
         self._settings = settings
         self._excluded = {find_op(name).name for name in settings.exclude}
+        ruled = {*self._excluded, *settings.caps, *settings.fixed, *settings.fixed_after}
+        self._alike = {name for name, others in _ALIKE.items() if ruled.intersection(others)} - ruled
         self._ceilings = {name: _ceiling(name, cap) for name, cap in settings.caps.items()}
         self.fixed = tuple(_fixed_step("fixed", name, entry) for name, entry in settings.fixed.items())
         self.after = tuple(_fixed_step("fixed_after", name, entry) for name, entry in settings.fixed_after.items())
@@ -34,7 +38,7 @@ class Rules:
             )
 
     def searchable(self, names: Iterable[str]) -> list[Op]:
-        taken = {*self._excluded, *self._settings.fixed, *self._settings.fixed_after}
+        taken = {*self._excluded, *self._alike, *self._settings.fixed, *self._settings.fixed_after}
         return [find_op(name) for name in names if name not in taken]
 
     def magnitude(self, op: Op, strength: float) -> float | None:
@@ -57,8 +61,7 @@ class Rules:
         named = [step for step in policy.steps() if step.function in settings.fixed]
         kept = set(named) == {step for step in self.fixed if step.probability > 0} <= set(policy.always)
         border = settings.fill in (None, policy.fill) and settings.interpolation in (None, policy.interpolation)
-        ruled = {*self._excluded, *self._ceilings, *settings.fixed}
-        kept &= not any(ruled.intersection(_ALIKE.get(step.function, ())) for step in policy.steps())
+        kept &= not any(step.function in self._alike for step in policy.steps())
         return self._allows(policy) and kept and not self.after and (border or not policy.depth)
 
 

@@ -13,7 +13,7 @@ class Start(NamedTuple):
 
 
 _MIRROR = {"HorizontalFlip": 1.0}
-_FLIPS = ({}, _MIRROR, {**_MIRROR, "VerticalFlip": 1.0, "QuarterTurn": 1.0})
+_FLIPS: tuple[dict[str, float], ...] = ({}, _MIRROR, {**_MIRROR, "VerticalFlip": 1.0, "QuarterTurn": 1.0})
 _NEAREST = {"interpolation": 1.0}
 _SLIGHT = {"Shift": 0.11, **_NEAREST}
 _WARPS = {"Shift": 0.22, "Rotate": 0.44, "Zoom": 0.33, "Stretch": 0.22, "Shear": 0.33, "Elastic": 0.33}

@@ -12,6 +12,10 @@ from augsearch.stages.context import Context, Stage
 from augsearch.stages.retrain import Retrainer
 from augsearch.stages.statistics import seed_noise
 
+NEEDS = {
+    "mix": "classification with the built-in loss and training step",
+    "views": "targets that do not lie on the image, and no search.monitor",
+}
 _MIX_SEEDS = 2
 # Each is tried only if the one before it has helped.
 _MIXES = (
@@ -84,6 +88,7 @@ def rows(policy: Policy, work: Workload) -> Mapping[str, Policy]:
     """The verdict's further entries, for those of the policy's extras that this child can use."""
     mix = policy.mix if work.can_mix else None
     views = policy.views if work.can_average_views else ()
-    found = {"mix": (mix, ()) if mix else None, "views": (None, views) if views else None}
-    found["mix and views"] = (mix, views) if mix and views else None
-    return {name: dataclasses.replace(policy, mix=own[0], views=own[1]) for name, own in found.items() if own}
+    mixed, viewed = (dataclasses.replace(policy.plain, mix=mix), dataclasses.replace(policy.plain, views=views))
+    entries = {"mix": mixed, "views": viewed, "mix and views": policy}
+    usable = {"mix": mix, "views": views, "mix and views": mix and views}
+    return {name: entry for name, entry in entries.items() if usable[name]}

@@ -57,10 +57,15 @@ class Prepared:
         return trials.cheaper(self._with_folds(self.work), self.settings.search.trial_cost)
 
     def _with_folds(self, work: Workload) -> Workload:
-        wanted = self.settings.search.folds
-        if wanted is None:
-            wanted = folds.validates_on_few(work) and not self.data.own_validation
-        return folds.with_folds(work) if wanted else work
+        asked = self.settings.search.folds
+        is_due = folds.validates_on_few(work) and not self.data.own_validation
+        folded = folds.with_folds(work) if asked or (asked is None and is_due) else work
+        if asked and folded.folds == 1:
+            raise InputError(
+                "search.folds=true, but the training images cannot be cut into fair parts of the size of the "
+                "validation split. Lower data.val_size."
+            )
+        return folded
 
 
 def _policy(request: Request, data: Data) -> Policy:

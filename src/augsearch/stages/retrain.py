@@ -26,7 +26,7 @@ _LABELS = {Stage.PLAYOFF: "play-off", Stage.SCREENING: "play-off", Stage.ABLATIO
 class Child(NamedTuple):
     name: str
     entry: Rival
-    index: int  # of its seed, which also picks its fold
+    turn: int  # the number of its seed, which also picks its fold
 
 
 def _file_name(name: str, key: str) -> str:
@@ -56,7 +56,7 @@ class Retrainer:
         return {name: records[at * seeds : (at + 1) * seeds] for at, name in enumerate(policies)}
 
     def _seed(self, child: Child) -> int:
-        return self._context.seed(self._stage, child.index)
+        return self._context.seed(self._stage, child.turn)
 
     def _key(self, child: Child) -> str:
         entry = child.entry.to_dict() if isinstance(child.entry, Policy) else child.name
@@ -67,7 +67,7 @@ class Retrainer:
         policy, transform = (child.entry, None) if isinstance(child.entry, Policy) else (Policy(), child.name)
         folder = f"{self._name}/{_file_name(child.name, self._key(sharing[0]))}"
         views = tuple(filter(None, map(_views, sharing)))
-        return Trial(id, self._seed(child), policy, folder, transform, fold=child.index % self._work.folds, views=views)
+        return Trial(id, self._seed(child), policy, folder, transform, fold=child.turn % self._work.folds, views=views)
 
     def train(self, children: Sequence[Child]) -> list[Record]:
         """Children that differ only in their views share one training."""
@@ -108,7 +108,9 @@ class Retrainer:
 
     def _record(self, child: Child, result: Result) -> None:
         key, folder = self._key(child), self._context.folder
-        record = {"key": key, "stage": self._name, "name": child.name, "seed": self._seed(child)} | outcome(result)
+        record: Record = {"key": key, "stage": self._name, "name": child.name, "seed": self._seed(child)} | outcome(
+            result
+        )
         for name in ("predictions", "test_values", "test_score"):
             if (value := getattr(result, name)) is not None:
                 record[name] = np.asarray(value).tolist()

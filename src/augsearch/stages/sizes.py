@@ -7,6 +7,7 @@ from typing import NamedTuple
 from augsearch.child import trials
 from augsearch.child.work import StandIn
 from augsearch.controllers.base import Controller
+from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import FIXED_RECIPES
 from augsearch.stages import ablation, extras, finalists, playoff, simplify
@@ -48,12 +49,22 @@ def as_asked(prepared: Prepared) -> Plan:
     count = _size(prepared, "search.trials", search.trials, task.most_trials)
     playoff_seeds = _size(prepared, "search.playoff_seeds", search.playoff_seeds, task.most_playoff_seeds)
     plan = Plan(count, search.finalists, playoff_seeds, seeds, recipes, list(task.shown))
+    plan = dataclasses.replace(plan, trial_training=_trial_training(prepared), folds=prepared.final.folds)
     if not search.finalists:
         return plan
     simplifies = search.simplify and search.winner == "playoff"
     is_short = isinstance(prepared.subject, Controller) and prepared.subject.space.shortens
     possible = [extra for extra in extras.possible(prepared.final) if extra in search.extras]
+    if "search.extras" in prepared.chosen and (idle := set(search.extras) - set(possible)):
+        raise InputError(f"search.extras cannot act with {min(idle)}, which needs {extras.NEEDS[min(idle)]}.")
     return dataclasses.replace(plan, simplify=simplifies, ablate=simplifies and is_short, extras=possible)
+
+
+def _trial_training(prepared: Prepared) -> str:
+    trial = prepared.trial
+    count, _, height, width = trial.train.images.shape
+    is_cheaper = trials.pixels(trial) < trials.pixels(prepared.work)
+    return f"each on {count} images of {height}x{width} for {trial.child.epochs} epochs" * is_cheaper
 
 
 def _size(prepared: Prepared, key: str, now: int, most: int | None) -> int:

@@ -16,15 +16,6 @@ from augsearch.tasks.base import ClassScores, Fields, Task
 _OWN_METRICS = ("auroc", "f1")  # rewards that the verdict is in too
 
 
-class ClassLoss(nn.CrossEntropyLoss):
-    """Of class indices or soft labels. A net may have more outputs than there are classes."""
-
-    def forward(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        if targets.ndim == 2:
-            targets = nn.functional.pad(targets, (0, outputs.shape[1] - targets.shape[1]))
-        return super().forward(outputs, targets)
-
-
 @dataclass(frozen=True)
 class Classification(Task):
     reward: str = "calibrated"
@@ -43,7 +34,7 @@ class Classification(Task):
         return cls(data.classes, data.form, settings.search.reward, balanced)
 
     def loss(self, smoothing: float, reduction: str = "mean") -> nn.Module:
-        return ClassLoss(label_smoothing=smoothing, reduction=reduction)
+        return nn.CrossEntropyLoss(label_smoothing=smoothing, reduction=reduction)
 
     def logged(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
         return {"val_accuracy": (outputs.argmax(1) == targets).float().mean()}
