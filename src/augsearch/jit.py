@@ -12,7 +12,7 @@ from numba import njit
 
 _IMPORT = re.compile(r"^from (augsearch[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # Multiply-adds may fuse and sums may be reordered, but NaN stays NaN: that is how divergence shows.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
 
 
 def _sources(module: str, found: dict[str, bytes]) -> None:
@@ -37,20 +37,15 @@ def stamp(module: str) -> str:
     return hashlib.sha256(b"".join([*found.values(), features.encode()])).hexdigest()[:8]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use and keep the result on disk: beside the source, or else in the user's cache."""
     function.__qualname__ += f"_{stamp(function.__module__)}"
     try:
-        return njit(cache=True, **_OPTIONS)(function)
+        return njit(cache=True, **OPTIONS, **options)(function)
     except RuntimeError:  # nowhere is writable
-        return njit(**_OPTIONS)(function)
+        return njit(**OPTIONS, **options)(function)
 
 
 def part(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. It is cached as part of them."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-
-
-def exact_part(function: Callable[..., Any]) -> Any:
-    """A part whose floating-point steps stay as written."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **{**_OPTIONS, "fastmath": False})(function)
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)

@@ -8,16 +8,32 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from augsearch.augment import pil_rgb
 from augsearch.augment.backends.numba import apply as numba_backend
-from augsearch.augment.backends.numba.layout import join_rgb, join_words, split_rgb, split_words
+from augsearch.augment.backends.numba.layout import join_rgb, split_rgb
 from augsearch.augment.batch import run_plan
 from augsearch.augment.deep import augment_deep
 from augsearch.augment.pil_modes import augment_pil
-from augsearch.augment.plan import KIND, only_warps
+from augsearch.augment.plan import AMOUNT, KIND, XX, Y0, only_warps
 from augsearch.augment.ranges import RangeFinder
 from augsearch.augment.shapes import AnyImage
 from augsearch.errors import InputError
 from augsearch.policy.ops import Op
+from augsearch.policy.primitives import Kind
+
+_WARP = Kind.WARP.value
+# The matrices (XX, XY, X0, YX, YY, Y0) that Pillow applies in one pass over its own pixels.
+_FLIPS = {
+    (-1, 0, 0, 0, 1, 0): Image.Transpose.FLIP_LEFT_RIGHT,
+    (1, 0, 0, 0, -1, 0): Image.Transpose.FLIP_TOP_BOTTOM,
+    (-1, 0, 0, 0, -1, 0): Image.Transpose.ROTATE_180,
+}
+_FLIPS_AND_TURNS = _FLIPS | {
+    (0, -1, 0, 1, 0, 0): Image.Transpose.ROTATE_90,
+    (0, 1, 0, -1, 0, 0): Image.Transpose.ROTATE_270,
+    (0, 1, 0, 1, 0, 0): Image.Transpose.TRANSPOSE,
+    (0, -1, 0, -1, 0, 0): Image.Transpose.TRANSVERSE,
+}
 
 
 class ImageAugmenter:
@@ -87,15 +103,24 @@ class ImageAugmenter:
         if not plan.shape[1] or not plan.item(0, 0, KIND):
             return image.copy()
         size = width, height = image.size
+        if (method := _only_transposition(plan, width == height)) is not None:
+            return image.transpose(method)
         if mode == "L":
             planes = np.ndarray((1, 1, height, width), np.uint8, bytearray(image.tobytes()))
             result = Image.frombytes(mode, size, self._planes(planes, plan).data)
         else:
-            planes = np.empty((1, 3, height, width), np.uint8)
-            split_words(image.tobytes("raw", "RGBX"), planes)
-            result = Image.frombytes(mode, size, join_words(self._planes(planes, plan)), "raw", "RGBX")
+            result = pil_rgb.from_planes(self._planes(pil_rgb.to_planes(image), plan))
         result.info = image.info.copy()
         return result
+
+
+def _only_transposition(plan: np.ndarray, square: bool) -> Image.Transpose | None:
+    """The flip or turn that is all of one image's plan, if there is one."""
+    if plan.item(0, 0, KIND) != _WARP or (plan.shape[1] > 1 and plan.item(0, 1, KIND)):
+        return None
+    row = plan[0, 0].tolist()
+    methods = _FLIPS_AND_TURNS if square else _FLIPS  # Pillow's turns would swap the sides
+    return None if row[AMOUNT] else methods.get(tuple(row[XX : Y0 + 1]))
 
 
 def as_tensor(array: np.ndarray) -> Tensor:

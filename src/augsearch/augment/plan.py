@@ -6,12 +6,13 @@ rows end at the first whose kind is NOTHING. All randomness is here, so the back
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from augsearch.augment.boxes import BOX_DRAWS, cropped_box, erased_box, fitting_box, rescaled_box
-from augsearch.jit import kernel, part
+from augsearch.augment.lean import kernel, part
+from augsearch.augment.pointers import Pointer, at, local, start
 from augsearch.policy.policy import Policy, Step
 from augsearch.policy.primitives import DEVIATION, MEAN_LEVEL, Kind, Warp
 
@@ -36,7 +37,7 @@ _OUTCOME_WIDTH = len(Warp._fields)
 _CROP, _RESCALE = Warp._fields.index("crop"), Warp._fields.index("rescale")
 
 for _function in (fitting_box, erased_box, cropped_box, rescaled_box):
-    register_jitable(_function)  # kernels may now call it
+    part(_function)  # kernels may now call it
 
 
 @functools.lru_cache(maxsize=4096)
@@ -73,11 +74,13 @@ class Program:
             np.ascontiguousarray(np.array(columns, np.float64).T),
             np.concatenate(tables),
             np.cumsum([0, len(policy.always), *map(len, policy.sub_policies), len(policy.after)]),
-            np.array([self.slots, policy.picks, policy.merge_warps, bilinear, fill], np.int64),
+            np.array([policy.picks, policy.merge_warps, bilinear, fill], np.int64),
         )
 
     def draw(self, images: int, height: int, width: int, seed: int) -> np.ndarray:
-        return _draw(*self._tables, images, height, width, seed)
+        plan = np.zeros((images, self.slots, COLUMNS), np.float32)
+        _draw(plan, *self._tables, height, width, seed)
+        return plan
 
 
 def only_warps(plan: np.ndarray) -> np.ndarray:
@@ -90,7 +93,7 @@ def only_warps(plan: np.ndarray) -> np.ndarray:
 
 
 @part
-def _uniform(state: np.ndarray) -> float:
+def _uniform(state: Pointer) -> float:
     """SplitMix64: one word of state, so seeding costs nothing even for a single image."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     z = state[0]
@@ -100,22 +103,20 @@ def _uniform(state: np.ndarray) -> float:
 
 
 @part
-def _offset(move: float, jitter: float, side: int, state: np.ndarray) -> int:
+def _offset(move: float, jitter: float, side: int, state: Pointer) -> int:
     pixels = int(move * side * (1 + 1e-6))  # the margin: a fraction that means whole pixels gives them
     reach = int(jitter * side + 0.5)
     return pixels + int(_uniform(state) * (2 * reach + 1)) - reach if reach else pixels
 
 
 @part
-def _box_draws(state: np.ndarray) -> np.ndarray:
-    draws = np.empty(BOX_DRAWS)
+def _fill_draws(draws: Pointer, state: Pointer) -> None:
     for i in range(BOX_DRAWS):
         draws[i] = _uniform(state)
-    return draws
 
 
 @part
-def _add_warp(row: np.ndarray, warp: np.ndarray, height: int, width: int, state: np.ndarray) -> bool:
+def _add_warp(row: Pointer, warp: Pointer, height: int, width: int, state: Pointer) -> bool:
     """Follow the row's warp by another. Both map output to source, so the new matrix goes on the right.
 
     Returns whether the new one enlarges a window inside the image.
@@ -125,25 +126,28 @@ def _add_warp(row: np.ndarray, warp: np.ndarray, height: int, width: int, state:
     y0 = corner * (yx * width + (yy - 1) * height) / 2 - _offset(warp[5], jitter, height, state)
     inside = False
     if warp[_CROP] or warp[_RESCALE]:
+        draws = local(BOX_DRAWS, np.float64)
+        _fill_draws(draws, state)
         if warp[_CROP]:
-            top, left, tall, wide = cropped_box(warp[_CROP], height, width, _box_draws(state))
+            top, left, tall, wide = cropped_box(warp[_CROP], height, width, draws)
         else:
-            top, left, tall, wide = rescaled_box(warp[_RESCALE], height, width, _box_draws(state))
+            top, left, tall, wide = rescaled_box(warp[_RESCALE], height, width, draws)
         xx, x0 = wide / width, left + (wide - width) / 2
         yy, y0 = tall / height, top + (tall - height) / 2
         row[WINDOW] = 1
         inside = tall <= height and wide <= width
-    for at in (XX, YX):
-        a, b = row[at], row[at + 1]
-        row[at], row[at + 1] = a * xx + b * yx, a * xy + b * yy
-        row[at + 2] += a * x0 + b * y0
+    for first in (XX, YX):
+        a, b = row[first], row[first + 1]
+        row[first], row[first + 1] = a * xx + b * yx, a * xy + b * yy
+        row[first + 2] += a * x0 + b * y0
     # Independent Gaussian fields add in squares.
-    row[AMOUNT] = math.sqrt(row[AMOUNT] ** 2 + (warp[7] * min(height, width)) ** 2)
+    bend = warp[7] * min(height, width)
+    row[AMOUNT] = math.sqrt(row[AMOUNT] * row[AMOUNT] + bend * bend)
     return inside
 
 
 @part
-def _set_square(row: np.ndarray, height: int, width: int, state: np.ndarray) -> None:
+def _set_square(row: Pointer, height: int, width: int, state: Pointer) -> None:
     side = int(row[AMOUNT] * min(height, width) + 0.5)
     top, left = int(_uniform(state) * height) - side // 2, int(_uniform(state) * width) - side // 2
     row[TOP], row[BOTTOM] = max(top, 0), min(top + side, height)
@@ -153,39 +157,67 @@ def _set_square(row: np.ndarray, height: int, width: int, state: np.ndarray) -> 
 
 
 @part
-def _set_tone(row: np.ndarray, height: int, width: int, state: np.ndarray) -> None:
+def _set_tone(row: Pointer, height: int, width: int, state: Pointer) -> None:
     """Turns the row's amount into pixels, for the primitives that need them."""
     kind, amount = row[KIND], np.float64(row[AMOUNT])
     if kind == Kind.ERASE.value:
         _set_square(row, height, width, state)
     elif kind == Kind.GREY_BOX.value or kind == Kind.NOISE_BOX.value:
-        top, left, tall, wide = erased_box(amount, height, width, _box_draws(state))
+        draws = local(BOX_DRAWS, np.float64)
+        _fill_draws(draws, state)
+        top, left, tall, wide = erased_box(amount, height, width, draws)
         row[TOP], row[LEFT], row[BOTTOM], row[RIGHT] = top, left, top + tall, left + wide
         row[FILL], row[AMOUNT] = MEAN_LEVEL, DEVIATION
     elif kind == Kind.LOW_RESOLUTION.value:
         row[KEPT_ROWS], row[KEPT_COLUMNS] = max(round(amount * height), 1), max(round(amount * width), 1)
 
 
+@part
+def _add_step(rows: Pointer, used: int, kind: float, outcome: Pointer, looks: Any, size: Any, state: Pointer) -> int:
+    """Adds a drawn step to an image's rows, and returns how many are used now."""
+    merge, bilinear, fill = looks
+    height, width = size
+    merged = merge != 0 and kind == Kind.WARP.value
+    row = at(rows, 0 if merged else used * COLUMNS)
+    is_new = row[KIND] != kind
+    if is_new:
+        if merged:  # the first warp goes ahead of all else
+            for i in range(used * COLUMNS - 1, -1, -1):
+                rows[i + COLUMNS], rows[i] = rows[i], 0
+        row[KIND], row[DRAW] = kind, int(_uniform(state) * _DRAWS)
+    row[FILL] = fill
+    if kind == Kind.WARP.value:
+        if is_new:
+            row[XX], row[YY], row[BILINEAR] = 1, 1, bilinear
+        if _add_warp(row, outcome, height, width, state) and is_new:
+            row[FILL] = REFLECT  # or else the fill would bleed into a window at the image's edge
+    else:
+        row[AMOUNT], row[FUNCTION] = outcome[0], outcome[1]
+        _set_tone(row, height, width, state)
+    return used + is_new
+
+
 @kernel
 def _draw(
+    plan: np.ndarray,
     steps: np.ndarray,
     outcomes: np.ndarray,
     bounds: np.ndarray,
     settings: np.ndarray,
-    images: int,
     height: int,
     width: int,
     seed: int,
-) -> np.ndarray:
-    slots, picks, merge, bilinear, fill = settings[0], settings[1], settings[2], settings[3], settings[4]
-    plan = np.zeros((images, slots, COLUMNS), np.float32)
-    state = np.empty(1, np.uint64)
+) -> None:
+    images, slots, _ = plan.shape
+    setting, bound = start(settings), start(bounds)
+    picks, looks = setting[0], (setting[1], setting[2], setting[3])
+    state = local(1, np.uint64)
     state[0] = seed
     # The groups of steps are `always`, each sub-policy, and `after`.
     sub_policies = len(bounds) - 3
-    last_turn = 1 + picks if sub_policies else 1
+    last_turn = 1 + picks if sub_policies > 0 else 1
     for image in range(images):
-        rows, used = plan[image], 0
+        rows, used = at(start(plan), image * slots * COLUMNS), 0
         for turn in range(last_turn + 1):
             if turn == 0:
                 group = 0
@@ -193,28 +225,9 @@ def _draw(
                 group = 1 + int(_uniform(state) * sub_policies)
             else:
                 group = 1 + sub_policies
-            for step in range(bounds[group], bounds[group + 1]):
-                if _uniform(state) >= steps[step, 0]:
-                    continue
-                kind = steps[step, 1]
-                outcome = outcomes[int(steps[step, 2]) + int(_uniform(state) * steps[step, 3])]
-                merged = merge and kind == Kind.WARP.value
-                if merged and rows[0, KIND] == kind:
-                    _add_warp(rows[0], outcome, height, width, state)
-                    rows[0, FILL] = fill
-                    continue
-                if merged:  # the first warp goes ahead of all else
-                    for slot in range(used, 0, -1):
-                        for column in range(COLUMNS):
-                            rows[slot, column], rows[slot - 1, column] = rows[slot - 1, column], 0
-                row = rows[0 if merged else used]
-                used += 1
-                row[KIND], row[DRAW], row[FILL] = kind, int(_uniform(state) * _DRAWS), fill
-                if kind == Kind.WARP.value:
-                    row[XX], row[YY], row[BILINEAR] = 1, 1, bilinear
-                    if _add_warp(row, outcome, height, width, state):
-                        row[FILL] = REFLECT  # or else the fill would bleed into a window at the image's edge
-                else:
-                    row[AMOUNT], row[FUNCTION] = outcome[0], outcome[1]
-                    _set_tone(row, height, width, state)
-    return plan
+            for index in range(bound[group], bound[group + 1]):
+                step = at(start(steps), 4 * index)  # its probability, kind, first outcome and number of outcomes
+                if _uniform(state) < step[0]:
+                    chosen = int(step[2]) + int(_uniform(state) * step[3])
+                    outcome = at(start(outcomes), chosen * _OUTCOME_WIDTH)
+                    used = _add_step(rows, used, step[1], outcome, looks, (height, width), state)

@@ -1,111 +1,101 @@
-"""Carries out a plan on a batch, one image at a time so that each stays in the cache."""
+"""Carries out a plan on a batch, one image at a time so that each stays in the cache.
+
+Each primitive's function is compiled when a plan first needs it, so a policy waits only for its own.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
-from numpy import float32 as f32
 
-from augsearch.augment.backends.numba import filters, tones, upright, warps
-from augsearch.augment.plan import (
-    AMOUNT,
-    BOTTOM,
-    DRAW,
-    FILL,
-    KEPT_COLUMNS,
-    KEPT_ROWS,
-    KIND,
-    LEFT,
-    NORMALS,
-    RIGHT,
-    TOP,
-    WINDOW,
-)
-from augsearch.jit import kernel, part
+from augsearch.augment import lean
+from augsearch.augment.backends.numba import filters, moves, tones, upright, warps
+from augsearch.augment.backends.numba.instructions import TILE
+from augsearch.augment.backends.numba.job import JOB_TYPE, Job
+from augsearch.augment.plan import AMOUNT, BILINEAR, COLUMNS, KIND, NORMALS, WINDOW, X0, XX, XY, Y0, YX, YY
+from augsearch.augment.pointers import Pointer, at, copy, start
 from augsearch.policy.primitives import Kind
+
+# A warp has several functions, which are numbered after the kinds.
+_FLIP, _TURN, _UPRIGHT_NEAREST, _UPRIGHT_BILINEAR, _NEAREST, _BILINEAR = range(len(Kind), len(Kind) + 6)
+_FUNCTIONS: dict[int, Callable[[Job], None]] = {
+    Kind.BLEND_BLACK: tones.blend_flat,
+    Kind.BLEND_MEAN: tones.blend_flat,
+    Kind.BLEND_GREY: tones.blend_grey,
+    Kind.BLEND_SMOOTH: filters.blend_smooth,
+    Kind.SOLARIZE: tones.solarize,
+    Kind.POSTERIZE: tones.posterize,
+    Kind.AUTOCONTRAST: tones.autocontrast,
+    Kind.EQUALIZE: tones.equalize,
+    Kind.GAMMA: tones.gamma,
+    Kind.HUE: tones.hue,
+    Kind.BLUR: filters.blur,
+    Kind.NOISE: tones.noise,
+    Kind.ERASE: tones.erase,
+    Kind.GREY_BOX: tones.erase,
+    Kind.NOISE_BOX: tones.erase,
+    Kind.SOLARIZE_ADD: tones.solarize_add,
+    Kind.LOW_RESOLUTION: filters.low_resolution,
+    Kind.CHANNEL_GAIN: tones.change_channels,
+    Kind.CHANNEL_OFFSET: tones.change_channels,
+    _FLIP: moves.flip_and_shift,
+    _TURN: moves.turn_and_shift,
+    _UPRIGHT_NEAREST: upright.nearest,
+    _UPRIGHT_BILINEAR: upright.bilinear,
+    _NEAREST: warps.nearest,
+    _BILINEAR: warps.bilinear,
+}
+_ADDRESSES = np.zeros(max(_FUNCTIONS) + 1, np.int64)  # 0 until the function is compiled
 
 
 def apply(images: np.ndarray, plan: np.ndarray, source: np.ndarray | None = None) -> None:
     """Change a C-contiguous uint8 batch (N, C, H, W) in place, or fill it from `source` and change that."""
-    _apply(images, images[:0] if source is None else source, plan, NORMALS)
+    plan, in_place = np.ascontiguousarray(plan), source is None
+    while missing := _apply(images, images if in_place else source, in_place, plan, NORMALS, _ADDRESSES):
+        _ADDRESSES[missing] = lean.address(_FUNCTIONS[missing], JOB_TYPE)
 
 
-@part
-def _erase(plane: np.ndarray, row: np.ndarray, normals: np.ndarray, start: int) -> None:
-    """`start` is the place in `normals` of the noise for the plane's first pixel."""
-    left, right, fill = int(row[LEFT]), int(row[RIGHT]), np.uint8(row[FILL])
-    for y in range(int(row[TOP]), int(row[BOTTOM])):
-        line = plane[y, left:right]
-        for x in range(len(line)):
-            line[x] = fill
-        if row[KIND] == Kind.NOISE_BOX.value:
-            tones.noise(line, row[AMOUNT] * f32(255), normals, (start + y * plane.shape[1] + left) % len(normals))
+@lean.part
+def _function_for(row: Pointer, height: int, width: int) -> int:
+    """The number of the quickest function that can carry out the row, or 0 for an empty one."""
+    if row[KIND] != Kind.WARP.value:
+        return int(row[KIND])
+    # `&` and not `and`, whose branches are slow to compile.
+    is_upright = (row[XY] == 0) & (row[YX] == 0) & (row[AMOUNT] == 0)
+    is_sideways = (row[XX] == 0) & (row[YY] == 0) & (row[AMOUNT] == 0)
+    whole = (row[X0] == int(row[X0])) & (row[Y0] == int(row[Y0])) & (abs(row[X0]) < width) & (abs(row[Y0]) < height)
+    if whole & is_upright & (abs(row[XX]) == 1) & (abs(row[YY]) == 1):
+        return _FLIP
+    if whole & is_sideways & (abs(row[XY]) == 1) & (abs(row[YX]) == 1) & (height == width) & (width >= TILE):
+        return _TURN
+    if row[BILINEAR] == 0:
+        return _UPRIGHT_NEAREST if is_upright else _NEAREST
+    # Other upright warps would suit it too, but its rounding would change the results of stored runs.
+    return _UPRIGHT_BILINEAR if is_upright & (row[WINDOW] != 0) else _BILINEAR
 
 
-@part
-def _tone(image: np.ndarray, row: np.ndarray, normals: np.ndarray, spare: np.ndarray, counts: np.ndarray) -> None:
-    channels, height, width = image.shape
-    planes, values = image.reshape(channels, -1), image.reshape(-1)
-    kind, amount, draw = int(row[KIND]), row[AMOUNT], int(row[DRAW])
-    if kind == Kind.BLEND_BLACK.value:
-        tones.linear(values, amount, f32(0))
-    elif kind == Kind.BLEND_MEAN.value:
-        tones.linear(values, amount, tones.mean_grey(planes) * (f32(1) - amount))
-    elif kind == Kind.BLEND_GREY.value and channels == 3:
-        tones.blend_grey(planes, amount)
-    elif kind == Kind.HUE.value and channels == 3:
-        tones.hue(planes, amount)
-    elif kind == Kind.SOLARIZE.value:
-        tones.solarize(values, np.uint8(amount))
-    elif kind == Kind.SOLARIZE_ADD.value:
-        tones.solarize_add(values, np.uint8(amount))
-    elif kind == Kind.POSTERIZE.value:
-        tones.posterize(values, int(amount))
-    elif kind == Kind.GAMMA.value:
-        tones.gamma(values, amount, spare)
-    elif kind == Kind.NOISE.value:
-        tones.noise(values, amount * f32(255), normals, draw)
-    for channel in range(channels):
-        if kind == Kind.AUTOCONTRAST.value:
-            tones.autocontrast(planes[channel])
-        elif kind == Kind.EQUALIZE.value:
-            tones.equalize(planes[channel], counts, spare)
-        elif kind == Kind.BLEND_SMOOTH.value:
-            filters.blend_smooth(image[channel], amount, spare)
-        elif kind == Kind.BLUR.value:
-            filters.blur(image[channel], amount * min(height, width))
-        elif kind == Kind.LOW_RESOLUTION.value:
-            filters.low_resolution(image[channel], int(row[KEPT_ROWS]), int(row[KEPT_COLUMNS]))
-        elif kind == Kind.CHANNEL_GAIN.value:
-            change = amount * normals[(draw + channel) % len(normals)]
-            tones.linear(planes[channel], f32(1) + change, f32(0.5))
-        elif kind == Kind.CHANNEL_OFFSET.value:
-            change = amount * normals[(draw + channel) % len(normals)]
-            tones.linear(planes[channel], f32(1), f32(255) * change + f32(0.5))
-        elif kind == Kind.ERASE.value or kind == Kind.GREY_BOX.value or kind == Kind.NOISE_BOX.value:
-            _erase(image[channel], row, normals, draw + channel * height * width)
-
-
-@kernel
-def _apply(images: np.ndarray, source: np.ndarray, plan: np.ndarray, normals: np.ndarray) -> None:
+@lean.kernel
+def _apply(
+    images: np.ndarray, source: np.ndarray, in_place: bool, plan: np.ndarray, normals: np.ndarray, addresses: np.ndarray
+) -> int:
+    """Returns 0, or else changes nothing and returns the number of a function that must be compiled first."""
     count, channels, height, width = images.shape
-    spare, counts = np.empty(max(height * width, 256), np.uint8), np.empty(256, np.int32)
-    work, prepared = warps.workspace(0, 0), False  # filled by the first warp that needs it
+    slots, size, address = plan.shape[1], channels * height * width, start(addresses)
+    for index in range(count * slots):
+        function = _function_for(at(start(plan), index * COLUMNS), height, width)
+        if function != 0 and address[function] == 0:
+            return function
     for index in range(count):
-        image = images[index]
-        if len(source):
-            filters.copy(source[index].reshape(-1), image.reshape(-1))
-        for slot in range(plan.shape[1]):
-            row = plan[index, slot]
+        pixels, current = at(start(images), index * size), at(start(source), index * size)
+        arrived = in_place  # whether the image is in `pixels` yet
+        for slot in range(slots):
+            row = at(start(plan), (index * slots + slot) * COLUMNS)
             if row[KIND] == Kind.NOTHING.value:
                 break
-            if row[KIND] != Kind.WARP.value:
-                _tone(image, row, normals, spare, counts)
-            elif warps.moves_rows(row):
-                for channel in range(channels):
-                    warps.move_rows(image[channel], row, spare)
-            else:
-                if not prepared:
-                    work, prepared = warps.workspace(height, width), True
-                # Other upright warps would suit it too, but its rounding would change the results of stored runs.
-                if row[WINDOW] and warps.is_upright(row):
-                    upright.resample(image, row, work)
-                else:
-                    warps.resample(image, row, normals, work)
+            if not arrived and row[KIND] != Kind.WARP.value:
+                copy(current, pixels, size)
+            job = Job(current, pixels, row, start(normals), channels, height, width, arrived)
+            lean.call(address[_function_for(row, height, width)], job)
+            current, arrived = pixels, True
+        if not arrived:
+            copy(current, pixels, size)
+    return 0
