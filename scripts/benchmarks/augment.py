@@ -18,7 +18,7 @@ from torchvision.transforms.v2 import functional as F
 from augsearch import Policy, PolicyTransform, Step
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 
-SHAPES = [(1, 28, 28), (3, 32, 32), (3, 224, 224), (3, 512, 512)]
+SHAPES = [(1, 28, 28), (3, 32, 32), (3, 224, 224), (3, 300, 300), (3, 512, 512)]
 CIFAR = v2.AutoAugment(v2.AutoAugmentPolicy.CIFAR10)
 
 

@@ -48,7 +48,9 @@ def local(_: Any, count: Any, dtype: Any) -> Any:
     """Room on the stack for a constant number of items, until the function returns."""
 
     def emit(context: Any, builder: Any, *_: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), count.literal_value)
+        room = cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), count.literal_value)
+        room.align = 64  # so that no vector straddles two cache lines
+        return room
 
     return types.CPointer(dtype.dtype)(count, dtype), emit
 
@@ -70,12 +72,13 @@ def allocate(_: Any, count: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def free(_: Any, pointer: Any) -> Any:
+def free(_: Any, *pointers: Any) -> Any:
     def emit(_context: Any, builder: Any, _: Any, values: Any) -> None:
         function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.VoidType(), [_BYTES]), "free")
-        builder.call(function, [builder.bitcast(values[0], _BYTES)])
+        for pointer in cgutils.unpack_tuple(builder, values[0]):
+            builder.call(function, [builder.bitcast(pointer, _BYTES)])
 
-    return types.void(pointer), emit
+    return types.void(types.StarArgTuple.from_types(pointers)), emit
 
 
 @intrinsic

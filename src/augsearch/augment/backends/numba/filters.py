@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy import float32 as f32
 
+from augsearch.augment.backends.numba.instructions import fma
 from augsearch.augment.backends.numba.job import Job, area, plane
 from augsearch.augment.backends.numba.tones import level
 from augsearch.augment.lean import part
@@ -52,17 +53,18 @@ def _pad(values: Pointer, height: int, width: int, radius: int, padded: Pointer)
 
 @part
 def _convolve(values: Pointer, count: int, stride: int, weights: Pointer, taps: int) -> None:
-    """Each value becomes the weighted sum of those from it on, `stride` apart."""
+    """Each value becomes the weighted sum of those from it on, `stride` apart. `taps` is odd."""
     sums = local(_RUN, f32)
     for first in range(0, count, _RUN):
         run = min(_RUN, count - first)
+        own = at(values, first)
         for i in range(run):
-            sums[i] = 0
-        for tap in range(taps):
-            weight, shifted = weights[tap], at(values, first + tap * stride)
+            sums[i] = weights[0] * own[i]
+        for tap in range(1, taps, 2):  # two at a time, which halves the trips to `sums`
+            near, far = at(own, tap * stride), at(own, (tap + 1) * stride)
             for i in range(run):
-                sums[i] += weight * shifted[i]
-        copy(sums, at(values, first), run)
+                sums[i] = fma(weights[tap + 1], far[i], fma(weights[tap], near[i], sums[i]))
+        copy(sums, own, run)
 
 
 @part
@@ -95,8 +97,7 @@ def blur(job: Job) -> None:
             line, target = at(padded, y * pitch), at(plane(job, channel), y * width)
             for x in range(width):
                 target[x] = level(line[x] + f32(0.5))
-    free(weights)
-    free(padded)
+    free(weights, padded)
 
 
 @part
@@ -115,8 +116,8 @@ def low_resolution(job: Job) -> None:
     """Shrink to the kept rows and columns by the nearest pixel, and enlarge again bilinearly."""
     height, width = job.height, job.width
     rows, columns = int(job.row[KEPT_ROWS]), int(job.row[KEPT_COLUMNS])
-    lefts, across = allocate(2 * width, np.uint32), allocate((1 + rows) * width, f32)
-    rights, widened = at(lefts, width), at(across, width)
+    lefts, rights = allocate(width, np.uint32), allocate(width, np.uint32)
+    across, widened = allocate(width, f32), allocate(rows * width, f32)
     for x in range(width):
         before, after, across[x] = _between(x, columns, width)
         lefts[x], rights[x] = _kept_pixel(before, columns, width), _kept_pixel(after, columns, width)
@@ -132,5 +133,4 @@ def low_resolution(job: Job) -> None:
             upper, lower, target = at(widened, above * width), at(widened, below * width), at(values, y * width)
             for x in range(width):
                 target[x] = level(upper[x] + (lower[x] - upper[x]) * down + f32(0.5))
-    free(lefts)
-    free(across)
+    free(lefts, rights, across, widened)

@@ -25,14 +25,38 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def fetch(_: Any, pointer: Any, index: Any, dtype: Any) -> Any:
-    """The `dtype` that begins at an item. It is read alone, since vector gathers are slower on many processors."""
+def byte_of(_: Any, word: Any, channel: Any) -> Any:
+    """A channel's level in a uint32 that holds four. Numba would shift in 64 bits, at half the speed."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        place = builder.bitcast(builder.gep(values[0], [values[1]]), context.get_data_type(dtype.dtype).as_pointer())
-        return builder.load(place, align=1)
+    def emit(_context: Any, builder: Any, _: Any, values: Any) -> Any:
+        number = values[0].type
+        bits = builder.mul(builder.and_(values[1], number(3)), number(8))
+        return builder.trunc(builder.lshr(values[0], bits), ir.IntType(8))
 
-    return dtype.dtype(pointer, types.intp, dtype), emit
+    return types.uint8(types.uint32, types.uint32), emit
+
+
+@intrinsic
+def gather(_: Any, source: Any, places: Any, count: Any, target: Any) -> Any:
+    """Each item of `target` becomes what begins at its place in `source`: one word, or two if it is twice as wide.
+
+    They are read one by one, since the vector gathers that a loop would get are slower on many processors.
+    """
+
+    def emit(_context: Any, builder: Any, _: Any, values: Any) -> None:
+        words, indices, stop, items = values
+        number = cgutils.intp_t
+        nothing = ir.FunctionType(ir.VoidType(), [])
+        whole = builder.and_(stop, number(-4))
+        for first, last, step in ((number(0), whole, 4), (whole, stop, 1)):
+            with cgutils.for_range_slice(builder, first, last, number(step)) as (i, _):
+                builder.asm(nothing, "", "", [], side_effect=True)  # which no vectoriser looks past
+                for own in (builder.add(i, number(extra)) for extra in range(step)):
+                    place = builder.zext(builder.load(builder.gep(indices, [own])), number)
+                    item = builder.load(builder.bitcast(builder.gep(words, [place]), items.type), align=4)
+                    builder.store(item, builder.gep(items, [own]))
+
+    return types.void(source, places, types.intp, target), emit
 
 
 @intrinsic

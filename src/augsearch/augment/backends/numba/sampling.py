@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from augsearch.augment.backends.numba.instructions import fetch, fma
+from augsearch.augment.backends.numba.instructions import byte_of, fma
 from augsearch.augment.backends.numba.job import Job, area, plane
 from augsearch.augment.lean import exact_part, part
 from augsearch.augment.plan import FILL
@@ -34,14 +34,17 @@ def coordinate(x: f32, y: f32, matrix: tuple[f32, f32, f32, f32]) -> f32:
 
 
 @part
-def confined(place: f32, side: int, reflect: bool) -> f32:
-    """A coordinate within the frame."""
+def confine(coordinates: Pointer, count: int, side: int, reflect: bool) -> None:
+    """Brings them within the frame."""
     size = f32(side)
     if reflect:
-        edge = place + f32(0.5)
-        edge = abs(edge - f32(2) * size * np.rint(edge * (f32(0.5) / size)))
-        return min(max(edge - f32(0.5), f32(0)), size - f32(1))
-    return min(max(place, f32(-1)), size)
+        for i in range(count):
+            edge = coordinates[i] + f32(0.5)
+            edge = abs(edge - f32(2) * size * np.rint(edge * (f32(0.5) / size)))
+            coordinates[i] = min(max(edge - f32(0.5), f32(0)), size - f32(1))
+    else:
+        for i in range(count):
+            coordinates[i] = min(max(coordinates[i], f32(-1)), size)
 
 
 @part
@@ -58,9 +61,7 @@ def frame(job: Job, first: int, framed: Pointer) -> None:
     a, b = at(job.source, first * area(job)), at(job.source, min(first + 1, last) * area(job))
     c, d = at(job.source, min(first + 2, last) * area(job)), at(job.source, min(first + 3, last) * area(job))
     for x in range(pitch):
-        framed[x] = word
-    for x in range((height + 1) * pitch, (height + FRAME) * pitch):
-        framed[x] = word
+        framed[x] = framed[(height + 1) * pitch + x] = framed[(height + 2) * pitch + x] = word
     for y in range(height):
         line = at(framed, (y + 1) * pitch + 1)
         for x in range(width):
@@ -70,30 +71,16 @@ def frame(job: Job, first: int, framed: Pointer) -> None:
 
 
 @part
-def gather(framed: Pointer, places: Pointer, count: int, words: Pointer) -> None:
-    for i in range(count):
-        words[i] = framed[places[i]]
-
-
-@part
-def gather_pairs(framed: Pointer, places: Pointer, count: int, pairs: Pointer) -> None:
-    """Each word with its neighbour to the right, in one read."""
-    for i in range(count):
-        pairs[i] = fetch(framed, places[i], np.uint64)
-
-
-@part
 def unpack(job: Job, first: int, words: Pointer, start: int, count: int) -> None:
     """The words of channel `first` and up to three more become the pixels from `start` on."""
     for channel in range(first, min(first + 4, job.channels)):
-        values, bits = at(plane(job, channel), start), 8 * (channel & 3)
+        values = at(plane(job, channel), start)
         for i in range(count):
-            values[i] = words[i] >> bits
+            values[i] = byte_of(words[i], channel)
 
 
 @part
 def mixed(words: Pointer, pair: int, channel: int, weight: f32) -> f32:
     """A channel's level between a pair of words."""
-    bits = 8 * (channel & 3)
-    left, right = f32(np.uint8(words[2 * pair] >> bits)), f32(np.uint8(words[2 * pair + 1] >> bits))
+    left, right = f32(byte_of(words[2 * pair], channel)), f32(byte_of(words[2 * pair + 1], channel))
     return left + (right - left) * weight

@@ -8,8 +8,9 @@ import numpy as np
 from numpy import float32 as f32
 
 from augsearch.augment.backends.numba import sampling
+from augsearch.augment.backends.numba.instructions import gather
 from augsearch.augment.backends.numba.job import Job, plane
-from augsearch.augment.backends.numba.sampling import FRAME, centred, confined, coordinate, mixed, scaled
+from augsearch.augment.backends.numba.sampling import FRAME, centred, confine, coordinate, mixed, scaled
 from augsearch.augment.lean import part
 from augsearch.augment.plan import BILINEAR, FILL, REFLECT, XX, YX
 from augsearch.augment.pointers import Pointer, allocate, at, cast, free
@@ -18,31 +19,31 @@ from augsearch.augment.pointers import Pointer, allocate, at, cast, free
 @part
 def _sources(job: Job, places: Pointer, weights: Pointer) -> None:
     """For each column and then each row, its place in the frame and the weight of the next place."""
-    reflect, bilinear = job.row[FILL] == REFLECT, job.row[BILINEAR] > 0
     for axis in range(2):
-        first, side = (0, job.width) if axis == 0 else (job.width, job.height)
+        own, side = (weights, job.width) if axis == 0 else (at(weights, job.width), job.height)
         matrix = scaled(at(job.row, XX if axis == 0 else YX), side)
         for i in range(side):
-            pixel = centred(i, side)  # for both axes, since the other is multiplied by 0
-            place = confined(coordinate(pixel, pixel, matrix), side, reflect)
-            whole = np.floor(place) if bilinear else np.rint(place)
-            places[first + i], weights[first + i] = np.int32(whole + f32(1)), place - whole
+            own[i] = coordinate(centred(i, side), centred(i, side), matrix)  # the other axis is multiplied by 0
+        confine(own, side, side, job.row[FILL] == REFLECT)
+    bilinear = job.row[BILINEAR] > 0
+    for i in range(job.width + job.height):
+        whole = np.floor(weights[i]) if bilinear else np.rint(weights[i])
+        places[i] = np.int32(whole + f32(1))
+        weights[i] -= whole
 
 
 def nearest(job: Job) -> None:
     height, width = job.height, job.width
-    columns, weights = allocate(2 * width + height, np.uint32), allocate(width + height, f32)
-    rows, words, framed = at(columns, width), at(columns, width + height), sampling.new_frame(job)
+    columns, weights = allocate(width + height, np.uint32), allocate(width + height, f32)
+    rows, words, framed = at(columns, width), allocate(width, np.uint32), sampling.new_frame(job)
     _sources(job, columns, weights)
     for first in range(0, job.channels, 4):
         sampling.frame(job, first, framed)
         for y in range(height):
             if y == 0 or rows[y] != rows[y - 1]:
-                sampling.gather(at(framed, rows[y] * (width + FRAME)), columns, width, words)
+                gather(at(framed, rows[y] * (width + FRAME)), columns, width, words)
             sampling.unpack(job, first, words, y * width, width)
-    free(columns)
-    free(weights)
-    free(framed)
+    free(columns, weights, words, framed)
 
 
 @part
@@ -75,15 +76,11 @@ def bilinear(job: Job) -> None:
             above = int(rows[y])
             for source in range(above, above + 2):
                 if not held <= source <= held + 1:
-                    sampling.gather_pairs(at(framed, source * (width + FRAME)), columns, width, pairs)
+                    gather(at(framed, source * (width + FRAME)), columns, width, pairs)
                     _widen(cast(pairs, np.uint32), across, width, channels, at(lines, (source & 1) * 4 * width))
             held = above
             upper, lower = at(lines, (above & 1) * 4 * width), at(lines, (~above & 1) * 4 * width)
             for channel in range(channels):
                 values = at(plane(job, first + channel), y * width)
                 _blend(at(upper, channel * width), at(lower, channel * width), down[y], width, values)
-    free(columns)
-    free(across)
-    free(framed)
-    free(pairs)
-    free(lines)
+    free(columns, across, framed, pairs, lines)

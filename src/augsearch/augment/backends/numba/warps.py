@@ -6,8 +6,9 @@ import numpy as np
 from numpy import float32 as f32
 
 from augsearch.augment.backends.numba import sampling
+from augsearch.augment.backends.numba.instructions import gather
 from augsearch.augment.backends.numba.job import Job, plane
-from augsearch.augment.backends.numba.sampling import FRAME, centred, confined, coordinate, mixed, scaled
+from augsearch.augment.backends.numba.sampling import FRAME, centred, confine, coordinate, mixed, scaled
 from augsearch.augment.lean import part
 from augsearch.augment.plan import AMOUNT, DRAW, FILL, REFLECT, WAVES, XX, YX
 from augsearch.augment.pointers import Pointer, allocate, at, cast, free
@@ -49,26 +50,26 @@ def _bend(job: Job, line: Pointer, y: int, weights: Pointer, across: Pointer, do
 
 
 @part
-def _locate(job: Job, top: int, rows: int, xs: Pointer, ys: Pointer, waves: Pointer) -> None:
-    """Where a band of rows is read from."""
+def _locate(job: Job, axis: int, top: int, rows: int, coordinates: Pointer, across: Pointer, down: Pointer) -> None:
+    """The x (axis 0) or the y from which each pixel of a band of rows is read."""
     height, width, row = job.height, job.width, job.row
-    for axis in range(2):
-        matrix = scaled(at(row, XX), width) if axis == 0 else scaled(at(row, YX), height)
-        weights = at(job.normals, int(row[DRAW]) + axis * WAVES * WAVES)
-        for y in range(top, top + rows):
-            line = at(xs if axis == 0 else ys, (y - top) * width)
-            for x in range(_padded(width)):
-                line[x] = coordinate(centred(x, width), centred(y, height), matrix)
-            if row[AMOUNT] > 0:
-                _bend(job, line, y, weights, waves, at(waves, WAVES * _padded(width)))
+    side = width if axis == 0 else height
+    matrix = scaled(at(row, XX if axis == 0 else YX), side)
+    weights = at(job.normals, int(row[DRAW]) + axis * WAVES * WAVES)
+    for y in range(top, top + rows):
+        line = at(coordinates, (y - top) * width)
+        for x in range(_padded(width)):
+            line[x] = coordinate(centred(x, width), centred(y, height), matrix)
+        if row[AMOUNT] > 0:
+            _bend(job, line, y, weights, across, down)
+    confine(coordinates, rows * width, side, row[FILL] == REFLECT)
 
 
 @part
-def _places(job: Job, xs: Pointer, ys: Pointer, count: int, places: Pointer, bilinear: bool) -> None:
+def _places(xs: Pointer, ys: Pointer, count: int, pitch: int, places: Pointer, bilinear: bool) -> None:
     """Each pixel's place in the frame. The coordinates become the weights of the next column and row."""
-    reflect, pitch = job.row[FILL] == REFLECT, np.int32(job.width + FRAME)
     for i in range(count):
-        x, y = confined(xs[i], job.width, reflect), confined(ys[i], job.height, reflect)
+        x, y = xs[i], ys[i]
         left, top = (np.floor(x), np.floor(y)) if bilinear else (np.rint(x), np.rint(y))
         places[i] = np.int32(top + f32(1)) * pitch + np.int32(left + f32(1))
         if bilinear:
@@ -86,32 +87,30 @@ def _blend(values: Pointer, count: int, channel: int, upper: Pointer, lower: Poi
 def _resample(job: Job, bilinear: bool) -> None:
     height, width = job.height, job.width
     band = min(height, max(1, _BAND // width))
-    room = _padded(band * width) + 16
-    framed, waves = sampling.new_frame(job), allocate(WAVES * (_padded(width) + _padded(height)), f32)
-    xs, upper = allocate(2 * room, f32), allocate(5 * room, np.uint32)
-    ys, lower, places = at(xs, room), at(upper, 2 * room), at(upper, 4 * room)
+    room = band * width + 16  # with the last row's excess
+    xs, ys, places = allocate(room, f32), allocate(room, f32), allocate(room, np.uint32)
+    framed, upper, lower = sampling.new_frame(job), allocate(2 * room, np.uint32), allocate(2 * room, np.uint32)
+    across, down = allocate(WAVES * _padded(width), f32), allocate(WAVES * _padded(height), f32)
     if job.row[AMOUNT] > 0:
-        _cosines(width, waves)
-        _cosines(height, at(waves, WAVES * _padded(width)))
+        _cosines(width, across)
+        _cosines(height, down)
     for first in range(0, job.channels, 4):
         sampling.frame(job, first, framed)
         for top in range(0, height, band):
             rows = min(band, height - top)
             count = rows * width
-            _locate(job, top, rows, xs, ys, waves)
-            _places(job, xs, ys, count, places, bilinear)
+            for axis in range(2):
+                _locate(job, axis, top, rows, xs if axis == 0 else ys, across, down)
+            _places(xs, ys, count, width + FRAME, places, bilinear)
             if bilinear:
-                sampling.gather_pairs(framed, places, count, cast(upper, np.uint64))
-                sampling.gather_pairs(at(framed, width + FRAME), places, count, cast(lower, np.uint64))
+                gather(framed, places, count, cast(upper, np.uint64))
+                gather(at(framed, width + FRAME), places, count, cast(lower, np.uint64))
                 for channel in range(first, min(first + 4, job.channels)):
                     _blend(at(plane(job, channel), top * width), count, channel, upper, lower, xs, ys)
             else:
-                sampling.gather(framed, places, count, upper)
+                gather(framed, places, count, upper)
                 sampling.unpack(job, first, upper, top * width, count)
-    free(framed)
-    free(waves)
-    free(xs)
-    free(upper)
+    free(xs, ys, places, framed, upper, lower, across, down)
 
 
 def nearest(job: Job) -> None:
