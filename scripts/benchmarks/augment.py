@@ -1,9 +1,14 @@
 """Augmentation beside torchvision, timm, Albumentations and Kornia, on one thread and the same policy."""
 
 import itertools
+import os
+import subprocess
+import sys
+import tempfile
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +24,7 @@ from augsearch import Policy, PolicyTransform, Step
 from augsearch.policy.ops import OPS, PAPER_FUNCTIONS
 
 SHAPES = [(1, 28, 28), (3, 32, 32), (3, 224, 224), (3, 300, 300), (3, 512, 512)]
+NEAREST = v2.InterpolationMode.NEAREST
 CIFAR = v2.AutoAugment(v2.AutoAugmentPolicy.CIFAR10)
 
 
@@ -149,6 +155,8 @@ def single_functions() -> None:
         "Stretch": v2.RandomAffine(0, scale=(0.77, 1.3)),  # it has no stretch; this costs the same
         "Shear": v2.RandomAffine(0, shear=17),
         "Cutout": v2.RandomErasing(1, (0.17, 0.17), (1, 1)),
+        # It changes all channels alike; this costs no more.
+        "ChannelGain": v2.ColorJitter(brightness=0.13),
         "EraseGrey": v2.RandomErasing(1),
         "EraseNoise": v2.RandomErasing(1, value="random"),
     }
@@ -165,8 +173,12 @@ def single_functions() -> None:
                 theirs = {
                     "Blur": v2.GaussianBlur(2 * int(np.ceil(0.06 * side)) + 1, 0.02 * side),
                     "Shift": v2.RandomCrop(side, side * 3 // 16),
-                    "Elastic": v2.ElasticTransform(interpolation=v2.InterpolationMode.NEAREST, sigma=side / 32),
-                    "ResizedCrop": v2.RandomResizedCrop(side, interpolation=v2.InterpolationMode.NEAREST),
+                    "Elastic": v2.ElasticTransform(interpolation=NEAREST, sigma=side / 32),
+                    "LowResolution": v2.Compose([v2.Resize(side // 2, NEAREST), v2.Resize(side)]),
+                    "ScaleJitter": v2.Compose(
+                        [v2.ScaleJitter((side, side), (0.6, 1.67), NEAREST), v2.RandomCrop(side, pad_if_needed=True)]
+                    ),
+                    "ResizedCrop": v2.RandomResizedCrop(side, interpolation=NEAREST),
                 }.get(name)
             for image in (tensor, F.to_pil_image(tensor)):
                 if theirs is None:
@@ -179,6 +191,59 @@ def single_functions() -> None:
                 ratios.append(f"{speed['ours'] / speed['theirs']:.1f}x")
         rows.append([name, *ratios])
     show("Each function, against torchvision v2", rows)
+
+
+# As the search finds them: merged warps, and a few changes of tone.
+SEARCHED = Policy(
+    [
+        [Step("Sharpness", 0.5, (0, 0.5)), Step("Equalize", 0.3)],
+        [Step("Hue", 0.5, (0, 0.1)), Step("Contrast", 0.5, (0, 0.5))],
+        [Step("Noise", 0.5, (0, 0.05)), Step("Gamma", 0.5, (0, 0.3))],
+    ],
+    [*WIDE.always, Step("Elastic", 0.5, (0, 0.03)), Step("Cutout", 0.5, (0, 0.3))],
+    interpolation="bilinear",
+    fill="reflect",
+    merge_warps=True,
+)
+
+
+def small_batches() -> None:
+    transform = PolicyTransform(SEARCHED)
+    batches = {"x".join(map(str, shape)): photos(512, *shape) for shape in [(1, 28, 28), (3, 32, 32), (3, 64, 64)]}
+    speed = rates({name: partial(transform, batch) for name, batch in batches.items()}, 0.05)
+    rows: list[list[object]] = [["images", "images/s"], *([name, f"{512 * speed[name]:,.0f}"] for name in batches)]
+    show("Batches of 512 under a searched policy, as children get them", rows)
+
+
+FIRST_USE = """
+import sys, time, torch
+from PIL import Image
+from augsearch import PolicyTransform
+
+image = Image.new("RGB", (64, 64)) if sys.argv[2] == "PIL" else torch.zeros(32, 3, 64, 64, dtype=torch.uint8)
+start = time.perf_counter()
+transform = PolicyTransform(sys.argv[1])
+for _ in range(500 if sys.argv[2] == "PIL" else 16):  # until every step has been drawn
+    transform(image)
+print(time.perf_counter() - start)
+"""
+
+
+def first_use(policy: Policy, kind: str) -> float:
+    """Seconds for the first 500 images or so, in a new process with no compiled kernels, after its imports."""
+    with tempfile.TemporaryDirectory() as folder:
+        policy.save(path := Path(folder, "policy.json"))
+        command = [sys.executable, "-c", FIRST_USE, str(path), kind]
+        return float(subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": folder}))
+
+
+def first_uses() -> None:
+    # The recipes that need the most kernels, and the one that needs the fewest.
+    recipes = ("flip_crop", "flip_crop_randaugment", "timm_reference", "nnunet")
+    rows: list[list[object]] = [["policy", "PIL images", "batches"]]
+    for name, policy in {"a searched one": SEARCHED, **{name: Policy.preset(name) for name in recipes}}.items():
+        rows.append([name, *(f"{first_use(policy, kind):.1f} s" for kind in ("PIL", "batch"))])
+    show("First use, with an empty cache of kernels", rows)
 
 
 def use_one_thread() -> None:
@@ -195,6 +260,8 @@ def run_on_cpu() -> None:
     bent = Policy(**vars(WIDE) | {"always": (*WIDE.always, Step("Elastic", 1, (0, 0.03)))})
     compare(bent, partial(wide_peers, elastic=True), "The same with an elastic warp")
     single_functions()
+    small_batches()
+    first_uses()
 
 
 def segmentation_pairs(side: int) -> dict[str, tuple[Policy, Any]]:

@@ -85,6 +85,9 @@ def test_masks_that_cannot_move_in_place_are_named(masks, fill, cause):
         (LABELS.long(), -100),
         (LABELS.long() - 2, 255),  # one value too many for a byte
         (LABELS.to(torch.int8) * 5, -128),
+        (LABELS.long() - 120, 100),
+        (LABELS.long().mT.contiguous().mT, 255),
+        (LABELS.long() + 256, 0),  # whose lowest bytes alone would fit
         (LABELS.int() * 1000, 0),
         (LABELS[:, None].expand(-1, 5, -1, -1).short(), -1),
     ],

@@ -14,9 +14,11 @@ def fitting_box(
     shares: tuple[float, float], ratios: tuple[float, float], height: int, width: int, gap: int, draws: Sequence[float]
 ) -> tuple[int, int, int, int]:
     """The first attempt whose sides are at least `gap` shorter than the image's, or else an empty box."""
+    smallest, largest = shares
+    narrowest, widest = ratios
     for attempt in range(10):
-        area = height * width * (shares[0] + (shares[1] - shares[0]) * draws[2 * attempt])
-        ratio = ratios[0] * (ratios[1] / ratios[0]) ** draws[2 * attempt + 1]
+        area = height * width * (smallest + (largest - smallest) * draws[2 * attempt])
+        ratio = narrowest * (widest / narrowest) ** draws[2 * attempt + 1]
         tall, wide = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
         if 0 < tall <= height - gap and 0 < wide <= width - gap:
             return int(draws[20] * (height - tall + 1)), int(draws[21] * (width - wide + 1)), tall, wide

@@ -105,11 +105,10 @@ class ImageAugmenter:
         size = width, height = image.size
         if (method := _only_transposition(plan, width == height)) is not None:
             return image.transpose(method)
-        if mode == "L":
-            planes = np.ndarray((1, 1, height, width), np.uint8, bytearray(image.tobytes()))
-            result = Image.frombytes(mode, size, self._planes(planes, plan).data)
-        else:
-            result = pil_rgb.from_planes(self._planes(pil_rgb.to_planes(image), plan))
+        if mode == "RGB":
+            return pil_rgb.changed_copy(image, lambda planes: self._planes(planes, plan))
+        planes = np.ndarray((1, 1, height, width), np.uint8, bytearray(image.tobytes()))
+        result = Image.frombytes(mode, size, self._planes(planes, plan).data)
         result.info = image.info.copy()
         return result
 

@@ -5,6 +5,7 @@ once for a whole kernel. Lean kernels count no references, so they cannot make a
 """
 
 import functools
+import gc
 import types
 from collections.abc import Callable
 from typing import Any
@@ -12,14 +13,26 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import binding
-from numba.core import compiler
+from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 from augsearch import jit
 
 _LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
+# Numba's other passes serve closures, array expressions and reference counts.
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
 
 
 def _chooser(comparison: str) -> Any:
@@ -29,7 +42,7 @@ def _chooser(comparison: str) -> Any:
 
         def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
             if isinstance(common, numba.types.Float):
-                better = builder.fcmp_ordered(comparison, *values, flags=("nnan", "nsz"))
+                better = builder.fcmp_ordered(comparison, *values)
             else:
                 better = (builder.icmp_signed if common.signed else builder.icmp_unsigned)(comparison, *values)
             return builder.select(better, *values)
@@ -39,7 +52,8 @@ def _chooser(comparison: str) -> Any:
     return choose
 
 
-# Numba would compile a function for each type that these get. Here `min` and `max` take two numbers, neither NaN.
+# Numba would compile a function for each type that these get. Here `min` and `max` take two numbers, and give the
+# second if either is NaN.
 _BUILT_INS = {"int": np.int64, "min": _chooser("<"), "max": _chooser(">")}
 
 
@@ -70,11 +84,26 @@ class _PartLibrary(_KernelLibrary):
         self._finalized = True
 
 
-class _Compiler(compiler.Compiler):
-    def define_pipelines(self) -> Any:
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        self.state.library.enable_object_caching()
-        return super().define_pipelines()
+class _Compiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[PassManager]:
+        if self.state.library is None:  # a part brings its own
+            self.state.library = _KernelLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+            self.state.library.enable_object_caching()
+        passes = PassManager("lean")
+        for needed in _PASSES:
+            passes.add_pass(needed)
+        passes.finalize()
+        return [passes]
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        # The compiler makes many objects, and the collections that they set off go through all of torch's too.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -92,7 +121,8 @@ def part(function: Callable[..., Any], **options: Any) -> Any:
         flags.no_compile = flags.no_cpython_wrapper = flags.forceinline = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _PartLibrary(target.codegen(), function.__name__)
-        return compiler.compile_extra(typing, target, _with_built_ins(function), arguments, None, flags, {}, library)
+        pipeline = _Compiler(typing, target, library, arguments, None, flags, {})
+        return pipeline.compile_extra(_with_built_ins(function))
 
     @functools.wraps(function)
     def result_type(*arguments: Any) -> Any:

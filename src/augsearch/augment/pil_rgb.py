@@ -1,4 +1,4 @@
-"""RGB images out of Pillow and back, in one pass each way.
+"""The pixels of an RGB image, changed in Pillow's own memory.
 
 `tobytes` and `frombytes` would add copies that take as long as a typical policy. Pillow shows its own memory through
 Arrow's C data interface: https://pillow.readthedocs.io/en/stable/reference/arrow_support.html
@@ -6,6 +6,7 @@ Arrow's C data interface: https://pillow.readthedocs.io/en/stable/reference/arro
 
 import ctypes
 import sys
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -29,13 +30,15 @@ _Memory = ctypes.c_uint8 * sys.maxsize  # one type for all lengths, since making
 
 
 def _shared_words(image: Image.Image) -> np.ndarray | None:
-    """The memory of a loaded RGB image, with a uint32 for each pixel. None if it is not one block of Pillow's own."""
-    # Pillow's export overlooks memory that is borrowed, and rows that PILLOW_ALIGNMENT has padded.
-    if image.readonly or Image.core.get_alignment() != 1:
+    """The memory of a fresh copy, with a uint32 for each pixel. None if its rows do not follow each other.
+
+    Only a copy is safe: Pillow can crash on exporting memory that it has borrowed, as from an array or a file.
+    """
+    if Image.core.get_alignment() != 1:  # PILLOW_ALIGNMENT pads the rows, which the export does not show
         return None
     try:
         _, capsule = image.__arrow_c_array__()
-    except ValueError:  # it is in several blocks, as images over 16 MB are
+    except (ValueError, AttributeError):  # it is in several blocks, as images over 16 MB are; or this is Pillow-SIMD
         return None
     values = _ArrowArray.from_address(_open_capsule(capsule, b"arrow_array")).children[0][0]
     width, height = image.size
@@ -46,26 +49,16 @@ def _shared_words(image: Image.Image) -> np.ndarray | None:
     return np.frombuffer(memory, np.uint32, width * height)
 
 
-def to_planes(image: Image.Image) -> np.ndarray:
-    """A new batch (1, 3, H, W)."""
-    image.load()
-    words = _shared_words(image)
-    if words is None:
-        words = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint32)
-    width, height = image.size
+def changed_copy(image: Image.Image, change: Callable[[np.ndarray], object]) -> Image.Image:
+    """A copy of the image after `change`, which works in place on its planes (1, 3, H, W)."""
+    result = image.copy()
+    shared = _shared_words(result)
+    words = np.frombuffer(bytearray(result.tobytes("raw", "RGBX")), np.uint32) if shared is None else shared
+    width, height = result.size
     planes = np.empty((1, 3, height, width), np.uint8)
     split_words(words, planes)
-    return planes
-
-
-def from_planes(planes: np.ndarray) -> Image.Image:
-    height, width = planes.shape[2:]
-    image = Image.new("RGB", (width, height), None)
-    words = _shared_words(image)  # safe to write, since nothing else has seen the image
-    if words is not None:
-        join_words(planes, words)
-        return image
-    words = np.empty(width * height, np.uint32)
+    change(planes)
     join_words(planes, words)
-    image.frombytes(words.data, "raw", "RGBX")
-    return image
+    if shared is None:
+        result.frombytes(words.data, "raw", "RGBX")
+    return result

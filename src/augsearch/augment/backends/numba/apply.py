@@ -62,7 +62,8 @@ def _function_for(row: Pointer, height: int, width: int) -> int:
     # `&` and not `and`, whose branches are slow to compile.
     is_upright = (row[XY] == 0) & (row[YX] == 0) & (row[AMOUNT] == 0)
     is_sideways = (row[XX] == 0) & (row[YY] == 0) & (row[AMOUNT] == 0)
-    whole = (row[X0] == int(row[X0])) & (row[Y0] == int(row[Y0])) & (abs(row[X0]) < width) & (abs(row[Y0]) < height)
+    whole = (row[X0] == np.rint(row[X0])) & (row[Y0] == np.rint(row[Y0]))
+    whole &= (abs(row[X0]) < width) & (abs(row[Y0]) < height)
     if whole & is_upright & (abs(row[XX]) == 1) & (abs(row[YY]) == 1):
         return _FLIP
     if whole & is_sideways & (abs(row[XY]) == 1) & (abs(row[YX]) == 1) & (height == width) & (width >= TILE):
@@ -79,7 +80,8 @@ def _apply(
 ) -> int:
     """Returns 0, or else changes nothing and returns the number of a function that must be compiled first."""
     count, channels, height, width = images.shape
-    slots, size, address = plan.shape[1], channels * height * width, start(addresses)
+    _, slots, _ = plan.shape
+    size, address = channels * height * width, start(addresses)
     for index in range(count * slots):
         function = _function_for(at(start(plan), index * COLUMNS), height, width)
         if function != 0 and address[function] == 0:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from augsearch.augment.backends.numba.instructions import fma
-from augsearch.augment.backends.numba.job import Job, area, plane
+from augsearch.augment.backends.numba.job import Job, plane
 from augsearch.augment.backends.numba.tones import level
 from augsearch.augment.lean import part
 from augsearch.augment.plan import AMOUNT, KEPT_COLUMNS, KEPT_ROWS
@@ -20,23 +20,24 @@ def blend_smooth(job: Job) -> None:
     height, width, factor = job.height, job.width, job.row[AMOUNT]
     if height < 3 or width < 3:
         return
-    above = allocate(area(job), np.uint8)
-    middle, below = at(above, width), at(above, 2 * width)
+    # One long run over all inner rows suits vector code; the ends of the rows are put back after.
+    count = (height - 2) * width
+    columns, ends = allocate(count, np.int16), allocate(2 * height, np.uint8)
     for channel in range(job.channels):
-        values = plane(job, channel)
-        copy(values, above, area(job))
-        # One long run over all inner rows suits vector code; the ends of the rows are put back after.
-        inner = at(values, width + 1)
-        for i in range((height - 2) * width - 2):
-            centre = middle[i + 1]
-            ring = above[i] + above[i + 1] + above[i + 2] + below[i] + below[i + 1] + below[i + 2]
-            total = np.int16(ring + middle[i] + middle[i + 2] + 5 * centre)
+        above = plane(job, channel)
+        middle, below = at(above, width), at(above, 2 * width)
+        for y in range(height - 2):
+            ends[2 * y], ends[2 * y + 1] = middle[y * width], below[y * width - 1]
+        for i in range(count):
+            columns[i] = above[i] + middle[i] + below[i]
+        for i in range(1, count - 1):
+            centre = middle[i]
+            total = np.int16(columns[i - 1] + columns[i] + columns[i + 1] + 4 * centre)
             smooth = np.rint(f32(total) * f32(1 / 13))
-            inner[i] = level(f32(centre) + (smooth - f32(centre)) * (f32(1) - factor))
-        for y in range(1, height - 1):
-            first, last = y * width, y * width + width - 1
-            values[first], values[last] = above[first], above[last]
-    free(above)
+            middle[i] = level(f32(centre) + (smooth - f32(centre)) * (f32(1) - factor))
+        for y in range(height - 2):
+            middle[y * width], below[y * width - 1] = ends[2 * y], ends[2 * y + 1]
+    free(columns, ends)
 
 
 @part

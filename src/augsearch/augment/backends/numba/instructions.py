@@ -59,17 +59,17 @@ def gather(_: Any, source: Any, places: Any, count: Any, target: Any) -> Any:
     return types.void(source, places, types.intp, target), emit
 
 
-@intrinsic
-def copy_tile(_: Any, source: Any, target: Any, backwards: Any) -> Any:
-    """Copies TILE bytes, in their order or backwards."""
+@intrinsic(prefer_literal=True)
+def copy_vector(_: Any, source: Any, target: Any, count: Any, backwards: Any) -> Any:
+    """Copies a constant number of bytes at once, in their order or backwards."""
 
     def emit(_context: Any, builder: Any, _: Any, values: Any) -> None:
-        tile = builder.load(_vector_at(builder, values[0], cgutils.intp_t(0), TILE), align=1)
-        flipped = _shuffled(builder, tile, tile, list(reversed(range(TILE))))
-        place = _vector_at(builder, values[1], cgutils.intp_t(0), TILE)
-        builder.store(builder.select(values[2], flipped, tile), place, align=1)
+        old, new = (_vector_at(builder, pointer, cgutils.intp_t(0), count.literal_value) for pointer in values[:2])
+        vector = builder.load(old, align=1)
+        flipped = _shuffled(builder, vector, vector, list(reversed(range(count.literal_value))))
+        builder.store(builder.select(values[3], flipped, vector), new, align=1)
 
-    return types.void(source, target, types.boolean), emit
+    return types.void(source, target, count, types.boolean), emit
 
 
 @intrinsic

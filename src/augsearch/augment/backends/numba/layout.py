@@ -1,4 +1,4 @@
-"""Between interleaved RGB and planes (N, 3, H, W). NumPy's strided copy is not vectorised."""
+"""Into the planes of bytes that the kernels work on, and back. NumPy's strided copy is not vectorised."""
 
 import numpy as np
 
@@ -9,14 +9,15 @@ from augsearch.augment.pointers import Pointer, at, start
 @part
 def _colours(planes: np.ndarray, image: int) -> tuple[Pointer, Pointer, Pointer, int]:
     """An image's red, green and blue, and how many pixels it has."""
-    area = planes.shape[2] * planes.shape[3]
+    _, _, height, width = planes.shape
+    area = height * width
     red = at(start(planes), 3 * image * area)
     return red, at(red, area), at(red, 2 * area), area
 
 
 @kernel
 def split_rgb(pixels: np.ndarray, planes: np.ndarray) -> None:
-    """From (N, H, W, 3)."""
+    """From (N, H, W, 3) to (N, 3, H, W)."""
     for image in range(len(planes)):
         red, green, blue, area = _colours(planes, image)
         source = at(start(pixels), 3 * image * area)
@@ -33,14 +34,18 @@ def join_rgb(planes: np.ndarray, pixels: np.ndarray) -> None:
             target[3 * i], target[3 * i + 1], target[3 * i + 2] = red[i], green[i], blue[i]
 
 
+@part
+def split_run(words: Pointer, count: int, red: Pointer, green: Pointer, blue: Pointer) -> None:
+    for i in range(count):
+        word = words[i]
+        red[i], green[i], blue[i] = word, word >> 8, word >> 16
+
+
 @kernel
 def split_words(words: np.ndarray, planes: np.ndarray) -> None:
     """One image from Pillow's own layout: a uint32 for each pixel."""
     red, green, blue, area = _colours(planes, 0)
-    source = start(words)
-    for i in range(area):
-        word = source[i]
-        red[i], green[i], blue[i] = word, word >> 8, word >> 16
+    split_run(start(words), area, red, green, blue)
 
 
 @kernel
@@ -49,3 +54,14 @@ def join_words(planes: np.ndarray, words: np.ndarray) -> None:
     target = start(words)
     for i in range(area):
         target[i] = red[i] | green[i] << 8 | blue[i] << 16 | 0xFF000000
+
+
+@kernel
+def low_bytes(values: np.ndarray, result: np.ndarray) -> tuple[int, int]:
+    """Takes the lowest byte of each integer, and returns the least and the greatest integer from the same pass."""
+    source, target = start(values), start(result)
+    lowest = highest = source[0]
+    for i in range(values.size):
+        value = source[i]
+        lowest, highest, target[i] = min(lowest, value), max(highest, value), value
+    return lowest, highest

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augsearch.augment.backends.numba.instructions import TILE, copy_tile, transpose_tile
+from augsearch.augment.backends.numba.instructions import TILE, copy_vector, transpose_tile
 from augsearch.augment.backends.numba.job import Job, area, plane
 from augsearch.augment.lean import part
 from augsearch.augment.plan import FILL, REFLECT, X0, XX, XY, Y0, YX, YY
@@ -11,14 +11,18 @@ from augsearch.augment.pointers import Pointer, allocate, at, copy, free
 
 @part
 def _copy_run(source: Pointer, target: Pointer, count: int, backwards: bool) -> None:
-    if count < TILE:
-        for x in range(count):
-            target[x] = source[count - 1 - x if backwards else x]
-        return
-    last = count - TILE  # the last tile may overlap the one before
-    for x in range(0, count, TILE):
+    step = 64 if count >= 64 else 16 if count >= 16 else 1
+    last, x = count - step, 0  # the last vector may overlap the one before
+    while x < count:
         x = min(x, last)
-        copy_tile(at(source, last - x if backwards else x), at(target, x), backwards)
+        old, new = at(source, last - x if backwards else x), at(target, x)
+        if step == 64:
+            copy_vector(old, new, 64, backwards)
+        elif step == 16:
+            copy_vector(old, new, 16, backwards)
+        else:
+            new[0] = old[0]
+        x += step
 
 
 @part

@@ -5,6 +5,7 @@ from numpy import float32 as f32
 
 from augsearch.augment.backends.numba.instructions import byte_of, fma
 from augsearch.augment.backends.numba.job import Job, area, plane
+from augsearch.augment.backends.numba.layout import split_run
 from augsearch.augment.lean import exact_part, part
 from augsearch.augment.plan import FILL
 from augsearch.augment.pointers import Pointer, allocate, at
@@ -73,6 +74,9 @@ def frame(job: Job, first: int, framed: Pointer) -> None:
 @part
 def unpack(job: Job, first: int, words: Pointer, start: int, count: int) -> None:
     """The words of channel `first` and up to three more become the pixels from `start` on."""
+    if job.channels == 3:  # one loop for all is quicker
+        split_run(words, count, at(plane(job, 0), start), at(plane(job, 1), start), at(plane(job, 2), start))
+        return
     for channel in range(first, min(first + 4, job.channels)):
         values = at(plane(job, channel), start)
         for i in range(count):
