@@ -7,6 +7,7 @@ Arrow's C data interface: https://pillow.readthedocs.io/en/stable/reference/arro
 import ctypes
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -44,8 +45,8 @@ def _shared_words(image: Image.Image) -> np.ndarray | None:
     width, height = image.size
     if values.length != 4 * width * height:
         return None
-    memory = _Memory.from_address(values.buffers[1])
-    memory.capsule = capsule  # type: ignore[attr-defined]  # which keeps the pixels alive
+    memory: Any = _Memory.from_address(values.buffers[1])
+    memory.capsule = capsule  # which keeps the pixels alive
     return np.frombuffer(memory, np.uint32, width * height)
 
 
