@@ -7,7 +7,7 @@ from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms.v2.functional import clamp_bounding_boxes, convert_bounding_box_format
 
-from augsearch.augment.backends.numba.layout import low_bytes
+from augsearch.augment.backends.numba.layout import from_low_bytes, low_bytes
 from augsearch.augment.backends.torch.warps import displacement
 from augsearch.augment.batch import move_masks
 from augsearch.augment.deep import WORKING_TYPES
@@ -59,18 +59,15 @@ def _move_as_bytes(labels: Tensor, plan: np.ndarray, fill: int) -> Tensor | None
         return moved
     if not labels.is_cpu:  # to look at the values would wait for the device
         return None
-    values = np.ascontiguousarray(labels.numpy())  # NumPy converts large arrays sooner than torch
+    values = np.ascontiguousarray(labels.numpy())
     small = np.empty(values.shape, np.uint8)
     lowest, highest = low_bytes(values, small)
     lowest, highest = min(lowest, fill, 0), max(highest, fill)
     if highest - lowest > 255:
         return None
     move_masks(torch.from_numpy(small), plan, fill % 256)
-    if not lowest:
-        return torch.from_numpy(small.astype(values.dtype))
-    small -= lowest % 256  # it wraps around, which leaves each label's distance from the lowest
-    result = small.astype(values.dtype)
-    result += lowest
+    result = np.empty(values.shape, values.dtype)
+    from_low_bytes(small, lowest, result)
     return torch.from_numpy(result)
 
 

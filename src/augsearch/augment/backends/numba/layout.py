@@ -65,3 +65,11 @@ def low_bytes(values: np.ndarray, result: np.ndarray) -> tuple[int, int]:
         value = source[i]
         lowest, highest, target[i] = min(lowest, value), max(highest, value), value
     return lowest, highest
+
+
+@kernel
+def from_low_bytes(small: np.ndarray, lowest: int, result: np.ndarray) -> None:
+    """The integers from `lowest` to `lowest + 255` that end in these bytes."""
+    source, target = start(small), start(result)
+    for i in range(small.size):
+        target[i] = lowest + np.uint8(source[i] - lowest)
