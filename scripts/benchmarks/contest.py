@@ -26,7 +26,7 @@ from augsearch.executors.inline import InlineExecutor
 from augsearch.stages.prepare import Prepared, prepare
 from augsearch.stages.statistics import over_seeds_and_images, quantile
 
-FIRST_SEARCH_SEED = 11
+FIRST_SEARCH_SEED = 21
 TRAINING_SEEDS = range(500, 505)
 _CONTENDERS = 4
 

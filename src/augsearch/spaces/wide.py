@@ -29,11 +29,11 @@ _SELDOM_NEEDED = ("ResizedCrop", "LowResolution", "ChannelGain", "ChannelOffset"
 class FeatureWeights(NamedTuple):
     """They make one length scale suit all of the surrogate's features. `scripts/benchmark surrogate` fits them."""
 
-    graded: float = 1.2  # of an always-on function's dose, where a flip has 1
-    power: float = 0.7  # of that dose
-    displacement: float = 1.5  # of all the always-on warps together
+    graded: float = 0.89  # of an always-on function's dose, where a flip has 1
+    power: float = 0.73  # of that dose
+    displacement: float = 1.81  # of all the always-on warps together
     border: float = 0.3
-    sub_policies: float = 0.5
+    sub_policies: float = 0.59
 
 
 class WideSpace(Space):
