@@ -43,6 +43,7 @@ def run(request: Request, executor: Executor) -> Outcome:
         if request.settings.search.dry_run:
             return Outcome(Policy(), folder.path, {"plan": plan.to_dict()})
         interrupts.check()
+        prepared = prepared.in_bf16() if plan.bf16 else prepared
         (record.resume if request.resuming else record.begin)(request, prepared, plan)
         try:
             if not folder.finished():

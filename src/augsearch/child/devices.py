@@ -57,10 +57,8 @@ def peak_memory() -> tuple[int, int]:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, on_gpu
 
 
-def best_precision(accelerator: str, allowed: bool) -> str:
-    """bf16 on GPUs that have it, for the nets that are `allowed` it, and never unasked on CPU.
-
-    Torch's bf16 convolutions on CPU are wrong for some small maps and strides (pytorch/pytorch#163347, #169688).
-    """
-    supported = accelerator == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return "bf16-mixed" if supported and allowed else "32-true"
+def has_bf16(accelerator: str) -> bool:
+    """A processor that lacks oneDNN's kernels for it would be slower by tens of times."""
+    if accelerator == "cpu":
+        return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return accelerator == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from augsearch.child.devices import accelerator_name, best_precision
+from augsearch.child.devices import accelerator_name, has_bf16
 from augsearch.child.work import Workload
 
 _PACKAGES = ("pytorch_lightning", "lightning.pytorch")
@@ -25,7 +25,8 @@ def trainer(lightning: ModuleType, work: Workload, device: int, folder: Path, **
     plugins = arguments.pop("plugins", None) or []
     plugins = list(plugins) if isinstance(plugins, list) else [plugins]
     if precision == "auto":
-        precision = best_precision(accelerator, work.model.bf16)
+        allowed = work.is_checked_for_bf16 if accelerator == "cpu" else work.model.bf16
+        precision = "bf16-mixed" if allowed and has_bf16(accelerator) else "32-true"
     environments = importlib.import_module(f"{lightning.__name__}.plugins.environments")
     own = {
         "accelerator": accelerator,

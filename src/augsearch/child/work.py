@@ -41,6 +41,7 @@ class Model:
     lanes: bool = False  # the numba kernels have all its layers
     channels_last: bool = False
     bf16: bool = False  # it may get bf16 unasked
+    bf16_size: tuple[int, ...] | None = None  # of the images on which that was found right and faster on CPU
     hooks: bool = False  # it is a LightningModule that trains itself
 
 
@@ -105,6 +106,10 @@ class Workload:
             return self
         held_out = self.held_out(fold)
         return dataclasses.replace(self, train=self.train.rows(~held_out) + self.val, val=self.train.rows(held_out))
+
+    @property
+    def is_checked_for_bf16(self) -> bool:
+        return self.model.bf16_size == self.train.images.shape[2:] and not self.frozen
 
     @property
     def can_mix(self) -> bool:

@@ -79,6 +79,5 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     document |= {group: shared[group] | document.get(group, {}) for group in ("task", "search", "proxy")}
     if "simplify" not in stored["search"]:
         document["search"] |= _EARLIER_SEARCH
-        if options.option_name("space", document["space"]) == "wide":
-            document["space"]["exclude"] = [*document["space"]["exclude"], *_LATER_FUNCTIONS]
+        document["space"]["exclude"] = [*document["space"]["exclude"], *_LATER_FUNCTIONS]
     return document

@@ -21,6 +21,11 @@ def dose(step: Step) -> float:
     return step.probability * _top(step)
 
 
+def _acts(step: Step) -> bool:
+    """A user's function may do something even at its weakest."""
+    return bool(dose(step) or (step.op.function and step.probability))
+
+
 def _rounded(step: Step, magnitude: float) -> float:
     """To what the policy's words show, but never past the strongest that was tried, which may be the user's cap."""
     op = step.op
@@ -53,9 +58,9 @@ def shortened(policies: Sequence[Policy], kept: Collection[Step], after: Sequenc
         offered = [(step, 1.0) for step in policy.always]
         offered += [(step, 1 / len(policy.sub_policies)) for steps in policy.sub_policies for step in steps]
         for step, share in offered:
-            if dose(step) and step not in kept and step not in after:
+            if _acts(step) and step not in kept and step not in after:
                 uses[step.function].append((step, share / len(policies)))
-    steps = [step for step in map(_merged, uses.values()) if step.probability >= _RAREST and dose(step)]
+    steps = [step for step in map(_merged, uses.values()) if step.probability >= _RAREST and _acts(step)]
     strongest = sorted(steps, key=dose, reverse=True)[: max(MOST_STEPS - len(kept) - len(after), 1)]
     steps = sorted((step for step in steps if step in strongest), key=lambda step: not step.op.moves_pixels)
     return dataclasses.replace(policies[0], sub_policies=(), always=(*kept, *steps), after=tuple(after))

@@ -58,6 +58,7 @@ def plan(planned: Plan) -> str:
     if estimate:
         workers = f"{estimate.workers} worker{'s' * (estimate.workers > 1)}"
         on_device = f" ({estimate.device_gigabytes:.1f} GB on each GPU)" if estimate.device_gigabytes else ""
+        workers += " in bf16" * planned.bf16
         heading += f" on {workers}, in about {in_words(estimate.seconds)} and {estimate.gigabytes:.1f} GB{on_device}"
     if estimate and planned.budget:
         heading += f"; the budget is {in_words(planned.budget)} (search.budget)"

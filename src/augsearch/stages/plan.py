@@ -36,6 +36,7 @@ class Plan:
     stand_ins: list[StandIn] = field(default_factory=list)
     stand_in_trials: dict[str, int] = field(default_factory=dict)  # by kind, until they have been checked
     checked: bool = False
+    bf16: bool = False  # on CPU
     budget: float | None = None  # seconds
     children: dict[str, int] = field(default_factory=dict)  # in each stage, at most
     estimate: Estimate | None = None

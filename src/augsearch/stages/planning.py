@@ -4,8 +4,8 @@ import contextlib
 import dataclasses
 import time
 
-from augsearch.child import stand_ins
-from augsearch.child.devices import peak_memory
+from augsearch.child import bf16, stand_ins
+from augsearch.child.devices import has_bf16, peak_memory
 from augsearch.child.work import StandIn
 from augsearch.config import stored
 from augsearch.config.overrides import typed_keys
@@ -14,12 +14,13 @@ from augsearch.executors.base import Executor
 from augsearch.request import Request
 from augsearch.stages import sizes
 from augsearch.stages.budget import Planner
-from augsearch.stages.costs import CannotTrain, measure
+from augsearch.stages.costs import CannotTrain, Cost, measure
 from augsearch.stages.plan import Plan
 from augsearch.stages.prepare import Prepared
 
 _DEAR, _DEAR_SMALL_NET = 5, 60  # seconds for one child
 _CHEAP_ENOUGH = 0.5  # a stand-in's share of the child's cost
+_WORTH_BF16 = 0.9  # its share of the time in float32
 _OTHER_SECONDS = 5  # for the command's start and the report
 
 
@@ -41,6 +42,17 @@ def _timed_stand_ins(prepared: Prepared, executor: Executor, child_seconds: floa
     return found
 
 
+def _cost_in_bf16(prepared: Prepared, executor: Executor, cost: Cost) -> Cost | None:
+    """For a dear child on CPU, if that is right and faster."""
+    work = prepared.final
+    is_open = work.trainer.precision == "auto" and executor.accelerator == "cpu" and has_bf16("cpu")
+    if is_open and work.model.bf16 and not work.model.small and cost.seconds(work) >= _DEAR and bf16.suits(work):
+        with contextlib.suppress(CannotTrain):
+            found = measure(prepared.in_bf16().final, executor)
+            return found if found.seconds(work) <= _WORTH_BF16 * cost.seconds(work) else None
+    return None
+
+
 def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
     settings, when = prepared.settings, prepared.settings.proxy.when
     work = dataclasses.replace(prepared.final, keep_weights=settings.verdict.keep_weights)
@@ -52,6 +64,8 @@ def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
         # The first children will meet the error again, with a run folder to keep its traceback and to resume from.
         return sizes.counted(sizes.as_asked(prepared), prepared)
     is_dear = not settings.policy and cost.seconds(work) >= (_DEAR_SMALL_NET if work.model.small else _DEAR)
+    if quicker := _cost_in_bf16(prepared, executor, cost):
+        prepared, cost = prepared.in_bf16(), quicker
     cheaper = {}
     if when == "always" or (when == "dear" and is_dear):
         cheaper = _timed_stand_ins(prepared, executor, cost.seconds(prepared.trial))
@@ -60,8 +74,10 @@ def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
         prepared, cost, cheaper, executor.expected_workers(), overhead, peak_memory()[0] * executor.has_workers
     )
     if settings.search.budget:
-        return planner.within(settings.search.budget)
-    return planner.within_reason() if is_dear else planner.in_full()
+        plan = planner.within(settings.search.budget)
+    else:
+        plan = planner.within_reason() if is_dear else planner.in_full()
+    return dataclasses.replace(plan, bf16=bool(quicker))
 
 
 def _stored_plan(request: Request, prepared: Prepared) -> Plan:

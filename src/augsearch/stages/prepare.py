@@ -56,6 +56,11 @@ class Prepared:
         """What the search's trials train, unless a stand-in takes the child's place."""
         return trials.cheaper(self._with_folds(self.work), self.settings.search.trial_cost)
 
+    def in_bf16(self) -> "Prepared":
+        """For CPUs, once that has been checked."""
+        model = dataclasses.replace(self.work.model, bf16_size=self.data.shape[1:])
+        return dataclasses.replace(self, work=dataclasses.replace(self.work, model=model))
+
     def _with_folds(self, work: Workload) -> Workload:
         asked = self.settings.search.folds
         is_due = folds.validates_on_few(work) and not self.data.own_validation
