@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from commands import watched
-from common import command, show, unpacked
+from common import command, lines, show, unpacked
 from finetuning import NET
 
 
@@ -26,8 +26,7 @@ def run(data: Path, scratch: Path) -> None:
         plan = json.loads((scratch / str(number) / "run.json").read_text())["plan"]
         seconds, memory, estimate = samples[-1][0], max(sample[2] for sample in samples), plan["estimate"]
         shares = [f"{seconds / whole:.0%}" if whole else "" for whole in (plan["budget"], estimate["seconds"])]
-        children = sum(
-            (scratch / str(number) / f"{own}.jsonl").read_text().count("\n") for own in ("trials", "retrains")
-        )
+        journals = [lines(scratch / str(number) / f"{own}.jsonl") for own in ("trials", "retrains")]
+        children = sum(bool(line["seconds"]) for journal in journals for line in journal)  # views train no child
         rows.append((name, str(children), f"{seconds:.0f}", *shares, f"{memory:.1f}", f"{estimate['gigabytes']:.1f}"))
     show("Plans against runs", rows)

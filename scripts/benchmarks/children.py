@@ -26,7 +26,7 @@ from augsearch.data.dataset import Data
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
 
-SEARCH_ONLY = ["search.finalists=0", "verdict.seeds=0"]
+SEARCH_ONLY = ["search.finalists=0", "verdict.seeds=0", "search.trial_cost=1"]  # whole children
 EPOCHS, BATCH = 20, 64
 
 

@@ -82,7 +82,8 @@ def run(scratch: Path) -> None:
 def learning(scratch: Path) -> None:
     rows = [("seed", "first quarter", "last quarter", "gain ± standard error")]
     for seed in range(3):
-        overrides = ["controller=gru_reinforce", "space=autoaugment", f"seed={seed}", *SEARCH_ONLY]
+        overrides = ["controller=gru_reinforce", "space=autoaugment", f"seed={seed}", "search.trials=128"]
+        overrides += SEARCH_ONLY
         command("search", f"hydra.run.dir={scratch / f'learning{seed}'}", *overrides)
         rewards = [trial["reward"] for trial in lines(scratch / f"learning{seed}" / "trials.jsonl")]
         first, last = rewards[:32], rewards[-32:]

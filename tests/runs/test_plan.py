@@ -36,7 +36,7 @@ def costing(monkeypatch):
     def set_cost(seconds):
         def measure(work, _):
             step = seconds / 8 * (work.train.images.shape[2] / 32) ** 2
-            return Cost(0, step, 10**9, 0)
+            return Cost(0, step, work.child.batch_size * work.train.images[0, 0].size, 10**9, 0)
 
         monkeypatch.setattr(planning, "measure", measure)
 
@@ -70,7 +70,7 @@ def test_rank_correlation_goes_by_order_alone(values):
 
 def test_a_dry_run_prints_the_plan_and_leaves_nothing(tmp_path):
     printed = command("search", *CPU, *TINY, "search.dry_run=true", f"hydra.run.dir={tmp_path / 'run'}").stdout
-    assert all(word in printed for word in ("Plan:", " GB", "search    128 children", "play-off", "verdict"))
+    assert all(word in printed for word in ("Plan:", " GB", "96 children", "play-off", "verdict"))
     assert not list(tmp_path.iterdir())
 
 
@@ -102,7 +102,7 @@ def test_sizes_that_the_user_set_stay(tmp_path, costing):
 def test_only_a_dear_child_gets_a_stand_in_and_a_budget_unasked(tmp_path, costing):
     costing(1)
     plan = planned(tmp_path)
-    assert (plan["stand_ins"], plan["budget"], plan["trials"]) == ([], None, 128)
+    assert (plan["stand_ins"], plan["budget"], plan["trials"]) == ([], None, 96)
     costing(60)
     plan = planned(tmp_path)
     estimate = plan["estimate"]

@@ -155,7 +155,8 @@ def test_a_table_of_format_1_is_read_as_it_was_then(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["Insects", "File Name;category;target;fold", *rows]))
     then = ["data.columns.label=category", "data.columns.split=none", "data.missing_labels=keep"]
     sizes = ["data=csv", f"data.path={tmp_path / 't.csv'}", *then, "child.epochs=2", "child.batch_size=32"]
-    run = search(tmp_path / "run", *SEARCH_ONLY, sizes=sizes).run_dir
+    later = "space.exclude=[ResizedCrop,LowResolution,ChannelGain,ChannelOffset,EraseNoise]"
+    run = search(tmp_path / "run", *SEARCH_ONLY, later, sizes=sizes).run_dir
     config = yaml.safe_load((FIXTURES / "run" / "config.yaml").read_text())
     config["data"] |= {"source": "csv", "path": str(tmp_path / "t.csv")}
     config["controller"]["hidden"] = 64

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
-from running import CPU, SEARCH_ONLY, command, results, search
+from running import CPU, SEARCH_ONLY, SHORT, command, results, search
 from torch import nn
 from torchvision import transforms, tv_tensors
 from torchvision.transforms import v2
@@ -61,6 +61,16 @@ def test_masks_get_a_unet_their_own_rivals_and_a_verdict_in_iou(segmented):
     assert "mean IoU" in page and "Dice" in page and "mask_fill=255" in page
     picture = np.load(segmented.run_dir / "gallery.npz")["picture"]
     assert (picture[..., 0] != picture[..., 2]).mean() > 0.5, "grey images have their masks drawn in colour"
+
+
+def test_masks_are_searched_and_simplified_alike_on_ray(tmp_path):
+    images, masks = squares()
+    np.savez(tmp_path / "data.npz", images=images, masks=masks)
+    overrides = ["data=npz", f"data.path={tmp_path / 'data.npz'}", "child.crop_size=16", *QUICK, "search.simplify=true"]
+    overrides += ["search.recipes=false", "search.playoff_seeds=2"]
+    inline = search(tmp_path / "inline", *overrides, sizes=[])
+    command("search", *CPU, *SHORT, *overrides, "executor=ray", "executor.workers=1", "hydra.run.dir=ray", cwd=tmp_path)
+    assert results(tmp_path / "ray") == results(inline.run_dir)
 
 
 def test_a_run_on_masks_resumes_and_evaluates_to_the_same_scores(segmented, tmp_path):
