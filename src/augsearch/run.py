@@ -17,7 +17,7 @@ from augsearch.executors.base import Executor
 from augsearch.policy.policy import Policy
 from augsearch.report import console, sentence
 from augsearch.request import Outcome, Request
-from augsearch.stages import check, extras, functions, planning, playoff, record, verdict
+from augsearch.stages import check, extras, fold_offsets, functions, planning, playoff, record, verdict
 from augsearch.stages.context import Context, ProgressBar
 from augsearch.stages.finalists import finalists
 from augsearch.stages.plan import Plan
@@ -94,8 +94,8 @@ def _search(
             stand_in, summary["proxy"] = check.choose_workload(context, plan, prepared.work, final, recipes)
 
     # The controller proposes policies, a child trains with each, and their rewards update the controller.
-    loop = SearchLoop(context, controller, board)
     with context.timed("search"):
+        loop = SearchLoop(context, controller, board, fold_offsets.measure(context, trial, plan.trial_folds))
         loop.run(stand_in or trial)
     ranked = {id: loop.choices[id] for id in loop.ranking()}
     searched = finalists(space, ranked, context.settings, milder=bool(stand_in))

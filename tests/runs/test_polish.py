@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from running import lines, results, search
+from running import SEARCH_ONLY, lines, results, search
 
 import augsearch
 from augsearch import InputError, Policy
@@ -96,6 +96,18 @@ def test_the_papers_space_keeps_its_form(tmp_path):
     outcome = search(tmp_path, "search.simplify=true", "space=autoaugment", "search.recipes=false")
     assert {len(steps) for steps in outcome.policy.sub_policies} == {2}
     assert not outcome.policy.always
+
+
+def test_trials_on_few_images_take_turns_on_folds_whose_ease_is_taken_out(tmp_path):
+    sizes = ["data.train_size=90", "data.val_size=30", "data.test_size=30", "child.epochs=4", "child.batch_size=32"]
+    overrides = ["search.trials=64", "controller=random", "controller.warm_start=true", *SEARCH_ONLY]
+    outcome = search(tmp_path, *overrides, sizes=sizes)
+    trials = lines(tmp_path / "trials.jsonl")
+    assert [trial["fold"] for trial in trials] == [0, 1, 2, 3] * 16
+    plain = np.array([line["reward"] for line in lines(tmp_path / "retrains.jsonl")]).reshape(4, 3).mean(1)
+    assert [trial["fold_offset"] for trial in trials[:4]] == pytest.approx(plain - plain.mean())
+    best = max(trials, key=lambda trial: trial["reward"] - trial["fold_offset"])
+    assert outcome.policy == Policy.from_dict(best["policy"])
 
 
 def test_the_users_own_validation_split_is_never_mixed_with_training_unasked(tmp_path):

@@ -15,7 +15,8 @@ def _is_fair(work: Workload, fold: int) -> bool:
     """Large groups or rare classes can leave a fold too lopsided to score."""
     labels = work.train.labels[work.held_out(fold)]
     is_sized = max(len(work.val) / 2, 2) <= len(labels) <= 2 * len(work.val)
-    return is_sized and (labels.dtype == object or len(np.unique(labels, axis=0)) > 1)
+    trains_alike = abs(len(labels) - len(work.val)) <= len(work.train) / 4
+    return is_sized and trains_alike and (labels.dtype == object or len(np.unique(labels, axis=0)) > 1)
 
 
 def with_folds(work: Workload) -> Workload:

@@ -7,8 +7,6 @@ and their number.
 import dataclasses
 import math
 
-import numpy as np
-
 from augsearch.child import stand_ins
 from augsearch.child.work import StandIn, Workload
 
@@ -31,14 +29,15 @@ def _shrunk(work: Workload, cost: float) -> Workload:
     return stand_ins.workload(StandIn("shrunk", *size, work.child.epochs or 1), work)
 
 
-def _with_fewer_images(work: Workload, share: float, validates_on_rest: bool) -> Workload:
+def _with_fewer_images(work: Workload, share: float) -> Workload:
+    """Where folds may rotate, the images that are left out validate, which makes rotating needless."""
     assert work.train.places is not None
     fewest = max(work.task.few_images, _FEWEST_PER_CLASS * len(work.task.names))
     kept = work.train.places < max(share, fewest / len(work.train))
-    if kept.all() or np.count_nonzero(kept) < 2:
+    if kept.mean() > _NEAR_ENOUGH:
         return work
-    val = work.val + work.train.rows(~kept) if validates_on_rest else work.val
-    return dataclasses.replace(work, train=work.train.rows(kept), val=val)
+    val = work.val + work.train.rows(~kept) if work.folds > 1 else work.val
+    return dataclasses.replace(work, train=work.train.rows(kept), val=val, folds=1)
 
 
 def pixels(work: Workload) -> int:
@@ -47,9 +46,8 @@ def pixels(work: Workload) -> int:
 
 
 def cheaper(work: Workload, cost: float) -> Workload:
-    """At about `cost` times the cost, as far as the floors allow. Where folds rotate, spare images validate."""
-    whole, pooled = pixels(work), work.folds > 1
-    work = dataclasses.replace(work, folds=1)
+    """At about `cost` times the cost, as far as the floors allow."""
+    whole = pixels(work)
     if cost == 1 or work.steps <= _FEWEST_STEPS:
         return work
     work = _shrunk(work, cost)
@@ -59,7 +57,7 @@ def cheaper(work: Workload, cost: float) -> Workload:
     def wanted() -> float:
         return min(1, max(cost * whole / pixels(work), _FEWEST_STEPS / work.steps))
 
-    work = _with_fewer_images(work, min(wanted(), 0.5 if pooled else 1), pooled)
+    work = _with_fewer_images(work, wanted())
     if wanted() > _NEAR_ENOUGH:
         return work
     epochs = math.ceil(wanted() * (work.child.epochs or 1))

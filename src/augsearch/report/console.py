@@ -67,6 +67,7 @@ def plan(planned: Plan) -> str:
     folds = f", validated on {planned.folds} folds" * (planned.folds > 1)
     contents = {
         "check": f"{recipes}, on the child and on each stand-in",
+        "folds": f"how hard each of the trials' {planned.trial_folds} folds is",
         "search": "" if planned.stand_ins else planned.trial_training,
         "play-off": f"{finalists} and {recipes}{folds}" if planned.trials else "the rivals",
         "screening": "the recipes, trained as trials are",

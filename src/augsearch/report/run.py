@@ -12,6 +12,7 @@ from augsearch.report.effects import doses, effects
 from augsearch.report.units import Units
 from augsearch.stages.plan import Plan
 from augsearch.storage.folder import RunFolder
+from augsearch.storage.journal import comparable_reward
 from augsearch.storage.migrations import current_summary
 
 _CLASSES_CHARTED = 30
@@ -56,9 +57,9 @@ def contents(folder: RunFolder) -> dict[str, Any]:
         if record["reward"] is None:
             failures[record["error"]] += 1
             continue
-        rewards[record["id"]] = record["reward"]
+        rewards[record["id"]] = comparable_reward(record)
         dosed.append(doses(record["policy"]))
-        best = record if best is None or record["reward"] > best["reward"] else best
+        best = record if best is None or comparable_reward(record) > comparable_reward(best) else best
     page: dict[str, Any] = {
         "run": run,
         "summary": summary,

@@ -39,7 +39,8 @@ def _compared(summary: Summary, units: Units) -> str:
     rival = f"{kind}, {verdict['against']}" if len(verdict["gains"]) > 1 or searched else verdict["against"]
     doubt = f"; the test set of {images} images is too small to tell" if small else ""
     if searched and source == verdict["against"]:
-        return f"No searched policy beat {rival}, on validation, so that recipe is the policy{doubt}{' more' * small}."
+        unbeaten = f"No searched policy beat {rival}, beyond the noise of validation"
+        return f"{unbeaten}, so that recipe is the policy{doubt}{' more' * small}."
     subject = "the searched policy" if source == "search" else f"the recipe {source}, which keeps your rules,"
     if not searched:
         subject = "it"

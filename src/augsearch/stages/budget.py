@@ -67,6 +67,7 @@ class Planner:
         cheap = max(self._trial[kind] for kind in searches)
         return {
             "check": checked * self._turns(groups.get("check", [])[:1]),
+            "folds": cheap * self._turns(groups.get("folds", [])),
             "search": max(searches.values()),
             "screening": cheap * self._turns(groups.get("screening", [])),
             "play-off": self._trained * heats + slow * plan.playoff_seeds * bool(heats),

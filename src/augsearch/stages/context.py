@@ -26,6 +26,7 @@ class Stage(IntEnum):
     CHECK = 3
     SCREENING = 4
     ABLATION = 5
+    FOLDS = 6
 
 
 class ProgressBar(tqdm):
@@ -87,7 +88,7 @@ class Context:
             self.executor.load(work)
 
     def submit(self, trials: Iterable[Trial]) -> None:
-        for trial in trials:
+        for trial in sorted(trials, key=lambda trial: str(trial.setup)):  # so that packs fill
             self._folders[trial.id] = trial.folder
             self.executor.submit([trial])
 

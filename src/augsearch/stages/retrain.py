@@ -87,7 +87,7 @@ class Retrainer:
         context, waiting = self._context, dict(enumerate(trainings))
         trials = [self._trial(id, sharing) for id, sharing in waiting.items()]
         context.load(self._work)
-        context.submit(sorted(trials, key=lambda trial: str(trial.setup)))  # so that packs fill
+        context.submit(trials)
         while waiting:
             results = context.collect()
             for result in results:

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augsearch.child.work import Trial, Workload, is_fault
+from augsearch.child.work import Result, Trial, Workload, is_fault
 from augsearch.controllers.base import Controller
 from augsearch.errors import InputError
 from augsearch.stages.context import Context, Stage, outcome
 from augsearch.storage.board import Board
-from augsearch.storage.journal import Record
+from augsearch.storage.journal import Record, comparable_reward
 
 _CONSIDERED = 256  # of the best trials, as finalists
 _FEWEST_ERRORS = 4  # a smaller round may fail whole by chance
@@ -28,8 +28,9 @@ def is_lost(start: int, errors: Sequence[str | None]) -> bool:
 
 
 class SearchLoop:
-    def __init__(self, context: Context, controller: Controller, board: Board) -> None:
-        self.context, self.controller, self.board = context, controller, board
+    def __init__(self, context: Context, controller: Controller, board: Board, offsets: Sequence[float]) -> None:
+        """Trials take turns on as many folds as there are `offsets`."""
+        self.context, self.controller, self.board, self._offsets = context, controller, board, offsets
         self.size, self.total = context.settings.controller.m, context.settings.search.trials
         self.choices: list[np.ndarray] = []  # by trial id
         self.rewards: dict[int, float] = {}  # NaN for a failed trial
@@ -47,16 +48,24 @@ class SearchLoop:
                 self._tell(start - context.settings.search.overlap * self.size)
                 with context.timed("controller"):
                     self._ask(start)
-            context.submit(
-                Trial(id, context.seed(Stage.SEARCH, id), controller.space.policy(self.choices[id]), f"search/{id:04}")
-                for id in range(start, min(start + self.size, self.total))
-                if id not in self.rewards
-            )
+            ids = range(start, min(start + self.size, self.total))
+            context.submit(self._trial(id) for id in ids if id not in self.rewards)
         # No checkpoint follows, so an extension goes on as if the search had never stopped.
         self._wait(0, self.total)
         self._tell(self.total)
         self._log_round(self._standing(self.total))
         context.folder.trials.sort()
+
+    def _trial(self, id: int) -> Trial:
+        seed, policy = self.context.seed(Stage.SEARCH, id), self.controller.space.policy(self.choices[id])
+        return Trial(id, seed, policy, f"search/{id:04}", fold=id % len(self._offsets))
+
+    def _record(self, result: Result) -> Record:
+        trial = self._trial(result.id)
+        record = {"id": trial.id, "seed": trial.seed, **outcome(result), "policy": trial.policy.to_dict()}
+        if len(self._offsets) > 1:
+            record |= {"fold": trial.fold, "fold_offset": self._offsets[trial.fold]}
+        return record | ({"curves": result.curves} if result.curves else {})
 
     def _restore(self) -> None:
         folder = self.context.folder
@@ -102,19 +111,14 @@ class SearchLoop:
         context = self.context
         for id in range(start, stop):
             while id not in self.rewards:
-                records = [
-                    {"id": result.id, "seed": context.seed(Stage.SEARCH, result.id), **outcome(result)}
-                    | {"policy": self.controller.space.policy(self.choices[result.id]).to_dict()}
-                    | ({"curves": result.curves} if result.curves else {})
-                    for result in context.collect()
-                ]
+                records = [self._record(result) for result in context.collect()]
                 context.folder.trials.append(*records)
                 for record in records:
                     self._note(record)
                 context.progress.advance(len(records))
 
     def _note(self, record: Record) -> None:
-        self.rewards[record["id"]] = math.nan if record["reward"] is None else record["reward"]
+        self.rewards[record["id"]] = math.nan if record["reward"] is None else comparable_reward(record)
         if "error" in record:
             self.errors[record["id"]] = record["error"]
         self._unlogged[record["id"]] = record

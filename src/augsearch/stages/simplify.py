@@ -1,5 +1,6 @@
 """After the play-off: the simplest policy that validation cannot tell from the best, and what its steps are worth."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,7 +51,9 @@ def simplify(
     result = result.won_by(winner)
     if not ablate:
         return result, []
-    worth = ablation.worth_of_steps(Retrainer(context, Stage.ABLATION, work), result.policy)
+    worth = ablation.worth_of_steps(
+        Retrainer(context, Stage.ABLATION, dataclasses.replace(work, folds=1)), result.policy
+    )
     if result.is_searched and (versions := _pruned(winner, result.policy, worth, space)):
         retrain = Retrainer(context, Stage.PLAYOFF, final, label="simplify")
         standings = [Standing.of(name, own) for name, own in retrain(versions, seeds).items()]

@@ -10,7 +10,7 @@ from augsearch.controllers.base import Controller
 from augsearch.errors import InputError
 from augsearch.policy.policy import Policy
 from augsearch.policy.recipes import FIXED_RECIPES
-from augsearch.stages import ablation, extras, finalists, playoff, simplify
+from augsearch.stages import ablation, extras, finalists, fold_offsets, playoff, simplify
 from augsearch.stages.plan import Plan
 from augsearch.stages.prepare import Prepared
 
@@ -50,6 +50,8 @@ def as_asked(prepared: Prepared) -> Plan:
     playoff_seeds = _size(prepared, "search.playoff_seeds", search.playoff_seeds, task.most_playoff_seeds)
     plan = Plan(count, search.finalists, playoff_seeds, seeds, recipes, list(task.shown))
     plan = dataclasses.replace(plan, trial_training=_trial_training(prepared), folds=prepared.final.folds)
+    if count >= fold_offsets.FEWEST_TRIALS:
+        plan = dataclasses.replace(plan, trial_folds=min(prepared.trial.folds, fold_offsets.MOST_FOLDS))
     if not search.finalists:
         return plan
     simplifies = search.simplify and search.winner == "playoff"
@@ -82,6 +84,7 @@ def _limited(prepared: Prepared, asked: Plan, limits: _Limits) -> Plan:
         verdict_seeds=_size(prepared, "verdict.seeds", asked.verdict_seeds, limits.verdict_seeds),
         recipes=[name for name in asked.recipes if name in needed],
         shown=asked.shown[:1],
+        trial_folds=asked.trial_folds if limits.ablate else 1,
         ablate=asked.ablate and limits.ablate,
         extras=[extra for extra in asked.extras if extra in limits.extras or "search.extras" in prepared.chosen],
     )
@@ -95,6 +98,7 @@ def _is_worth_screening(plan: Plan, prepared: Prepared) -> bool:
 def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
     """From the largest to the least. The sizes that the user set stay."""
     asked = as_asked(prepared)
+    asked = dataclasses.replace(asked, trial_folds=1) if stand_ins else asked
     for plan in (asked, *(_limited(prepared, asked, limits) for limits in _SMALLER)):
         is_checkable = len(plan.recipes) >= _FEWEST_CHECKED
         if stand_ins and not is_checkable and (not plan.recipes or prepared.settings.proxy.when == "always"):
@@ -128,6 +132,7 @@ def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
     judged = 1 + ("mix" in plan.extras) + len(plan.shown) + 1 + rivals
     return {
         "check": [checked] * (1 + len(plan.stand_ins)),
+        "folds": [fold_offsets.SEEDS * plan.trial_folds] * (plan.trial_folds > 1),
         "search": rounds(plan.most_trials, prepared),
         "screening": [len(plan.recipes) - 1] * plan.screen,
         "play-off": heats,

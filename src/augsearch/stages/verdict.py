@@ -197,5 +197,6 @@ def train_and_judge(
     verdict |= {"child": work.model.name, "epochs": work.child.epochs, "train_size": len(work.train)}
     verdict["test_consulted"] = 1 + folder.earlier_verdicts()
     if work.keep_weights:
-        verdict["weights"] = {name: [record.get("weights") for record in own] for name, own in records.items()}
+        trained = {name: own for name, own in every.items() if name not in rows or not rows[name].views}
+        verdict["weights"] = {name: [record.get("weights") for record in own] for name, own in trained.items()}
     return verdict, records["policy"]

@@ -63,3 +63,8 @@ class Journal:
             file.write(lines)
             file.flush()
             os.fsync(file.fileno())
+
+
+def comparable_reward(trial: Record) -> float:
+    """Less what its fold adds to any reward."""
+    return trial["reward"] - trial.get("fold_offset", 0)
