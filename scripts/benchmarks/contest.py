@@ -24,7 +24,7 @@ from augsearch.config.compose import compose
 from augsearch.config.overrides import for_hydra
 from augsearch.executors.inline import InlineExecutor
 from augsearch.stages.prepare import Prepared, prepare
-from augsearch.stages.statistics import over_seeds_and_images, quantile
+from augsearch.stages.statistics import over_seeds_and_images
 
 FIRST_SEARCH_SEED = 21
 TRAINING_SEEDS = range(500, 505)
@@ -102,12 +102,10 @@ class Contest:
         return str(seed), Policy.load(folder / "policy.json")
 
     def gain(self, ours: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:
-        """And its 95% margin, over the searches on the first axis of `ours`, the seeds and the test images."""
-        gains = (ours - theirs) * self.task.sign
-        lucky, searches = self.task.lucky_image, len(ours)
-        margin = over_seeds_and_images(gains.mean(0), self.weights, self.test.groups, lucky=lucky).margin
-        of_searches = quantile(searches) * (gains @ self.weights).mean(1).std(ddof=1) / np.sqrt(searches)
-        return self.score(gains), float(np.hypot(margin, of_searches))
+        """Of the mean over the searches on the first axis of `ours`, with its 95% margin over seeds and test images."""
+        gains = (ours.mean(0) - theirs) * self.task.sign
+        estimate = over_seeds_and_images(gains, self.weights, self.test.groups, lucky=self.task.lucky_image)
+        return estimate.mean, estimate.margin
 
     def change(self, ours: np.ndarray, theirs: np.ndarray) -> float:
         """In error."""

@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the archives that docs/benchmarks.md lists")
     parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's four IDX files")
     parser.add_argument("--jobs", type=int, default=1, help="searches at once")
-    parser.add_argument("--searches", type=int, default=3, help="for each set, and at least 2")
+    parser.add_argument("--searches", type=int, default=3, help="for each set")
     options = parser.parse_args()
     sets = options.data, options.fashion
     suites = {

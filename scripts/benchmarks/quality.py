@@ -46,10 +46,9 @@ class Row(NamedTuple):
 
 def _row(contest: Contest, rival: str, ours: np.ndarray, theirs: np.ndarray, last: str) -> Row:
     gain, margin = contest.gain(ours, theirs)
-    scores, change = [f"{contest.score(values):.2%}" for values in (theirs, ours)], contest.change(ours, theirs)
-    return Row(
-        [contest.name, rival, *scores, f"{100 * gain:+.2f} ± {100 * margin:.2f}", f"{change:+.1%}", last], change
-    )
+    change, each = contest.change(ours, theirs), ", ".join(f"{contest.score(values):.2%}" for values in ours)
+    figures = f"{contest.score(theirs):.2%}", each, f"{100 * gain:+.2f} ± {100 * margin:.2f}", f"{change:+.1%}"
+    return Row([contest.name, rival, *figures, last], change)
 
 
 def rival_with_extras(contest: Contest, rival: str) -> tuple[str, np.ndarray]:
@@ -89,6 +88,6 @@ def run(data: Path, fashion: Path, scratch: Path, jobs: int, searches: int) -> N
     found = in_parallel(jobs, partial(compare, scratch=scratch, searches=searches), every, every.values())
     tables = {"The policy alone": "steps", "With both extras": "mixing/views"}
     for (title, last), rows in zip(tables.items(), zip(*found, strict=True), strict=True):
-        heading = ["task", "rival", "its accuracy", "ours", "gain in points", "error", last]
+        heading = ["task", "rival", "its accuracy", "each search", "gain in points", "error", last]
         means = [[name, *[""] * 4, f"{fmean(row.change for row in rows[:n]):+.1%}", ""] for name, n in MEANS.items()]
         show(title, [heading, *(row.cells for row in rows), *means])
