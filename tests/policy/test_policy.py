@@ -118,3 +118,9 @@ def test_own_functions_are_saved_by_name_and_must_be_registered_to_load(own_func
         Policy.load(tmp_path / "policy.json")
     with pytest.raises(InputError, match="built-in"):
         register_op("Rotate", print)
+
+
+def test_equal_sub_policies_are_listed_once():
+    words = str(Policy.preset("nnunet"))
+    assert "  2 to 10. nothing\n" in words
+    assert words.count("nothing") == 1

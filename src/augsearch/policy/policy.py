@@ -24,10 +24,16 @@ INTERPOLATIONS = ("nearest", "bilinear")
 
 
 def _numbered(options: list[list[str]]) -> Iterator[str]:
-    """Sub-policies in words. Those of a joined policy begin alike, and that is said once."""
+    """Sub-policies in words. What neighbours share, as those of a joined policy do, is said once."""
     start = 0
     while start < len(options):
         stop = start + 1
+        while stop < len(options) and options[stop] == options[start]:
+            stop += 1
+        if stop > start + 1:
+            yield f"  {start + 1} to {stop}. {'; '.join(options[start]) or 'nothing'}"
+            start = stop
+            continue
         pairs = zip(options[start], options[stop] if stop < len(options) else (), strict=False)
         shared = [step for step, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
         if len(shared) < 2:
