@@ -67,3 +67,12 @@ def test_longer_training_and_stand_ins_bring_stronger_and_milder_finalists():
     joined = sorted((name for name in shifts if "joined" in name), key=shifts.get)
     assert joined == ["joined x0.5", "joined", "joined x1.4", "joined x2.0", "joined x2.8"]
     assert len(entries) == most(settings, 2, milder=True)
+
+
+def test_the_best_views_are_added_only_if_they_help():
+    for worth, expected in [
+        ({4: -0.01, 9: -0.1, 7: -0.5}, 0),
+        ({4: 0.01, 9: -0.1, 7: -0.5}, 4),
+        ({4: 0.01, 7: 0.02}, 7),
+    ]:
+        assert len(extras._with_views(Planted(worth, 0.001), of("Rotate"), 4, square=True).views) == expected

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from augsearch.child.work import StandIn
 from augsearch.config import durations
 from augsearch.errors import InputError
-from augsearch.stages import sizes
+from augsearch.policy.policy import Policy
+from augsearch.stages import extras, sizes
 from augsearch.stages.costs import Cost
 from augsearch.stages.plan import Estimate, Plan
 from augsearch.stages.prepare import Prepared
@@ -40,6 +41,7 @@ class Planner:
         self._keeps_trials = "search.trials" in self.prepared.chosen
         self._trained = self.cost.seconds(final)
         self._tested = self.cost.seconds(dataclasses.replace(final, test=self.prepared.data.test))
+        self._validation = self.cost.seconds(dataclasses.replace(final, test=final.val)) - self._trained
         self._trial = {own.kind: seconds for own, seconds in self.stand_ins.items()}
         self._trial["child"] = self.cost.seconds(self.prepared.trial)
 
@@ -54,6 +56,19 @@ class Planner:
         trials = {own.kind: plan.stand_in_trials.get(own.kind, plan.trials) for own in plan.stand_ins}
         return {kind: self._search(kind, count) for kind, count in (trials | {"child": plan.trials}).items()}
 
+    def _views(self, plan: Plan) -> tuple[float, float]:
+        """The further passes over the validation images and over the test images."""
+        subject, final = self.prepared.subject, self.prepared.final
+        if isinstance(subject, Policy):
+            rows = extras.rows(subject, final).values()
+            choosing, passes = 0.0, sum(len(policy.views) for policy in rows)
+        elif "views" in plan.extras:
+            turns = self._turns(extras.children(["views"], final, plan.playoff_seeds))
+            choosing, passes = self._validation * extras.VIEWS_TRIED * turns, extras.MOST_VIEWS * len(plan.extras)
+        else:
+            return 0, 0
+        return choosing, (self._tested - self._trained) * passes * plan.verdict_seeds / self.workers
+
     def _stages(self, plan: Plan) -> dict[str, float]:
         groups, searches = sizes.groups(plan, self.prepared), self._searches(plan)
         if plan.stand_ins and self._keeps_trials and not self._settings.search.budget:
@@ -64,6 +79,7 @@ class Planner:
         images = len(final.train) * (final.child.epochs or 1) / self.workers
         slow = images * sum(transform.seconds for transform in final.transforms.values())
         heats = self._turns(groups["play-off"])
+        choosing, judging = self._views(plan)
         cheap = max(self._trial[kind] for kind in searches)
         return {
             "check": checked * self._turns(groups.get("check", [])[:1]),
@@ -73,8 +89,8 @@ class Planner:
             "play-off": self._trained * heats + slow * plan.playoff_seeds * bool(heats),
             "ablation": cheap * self._turns(groups.get("ablation", [])),
             "pruning": self._trained * self._turns(groups.get("pruning", [])),
-            "extras": self._trained * self._turns(groups.get("extras", [])),
-            "verdict": self._tested * self._turns(groups["verdict"]) + slow * plan.verdict_seeds,
+            "extras": self._trained * self._turns(groups.get("extras", [])) + choosing,
+            "verdict": self._tested * self._turns(groups["verdict"]) + slow * plan.verdict_seeds + judging,
         }
 
     def _seconds(self, plan: Plan) -> float:

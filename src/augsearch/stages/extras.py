@@ -26,15 +26,16 @@ _NUDGE = 1 / 32
 _SHIFTS = ((_NUDGE, 0.0), (-_NUDGE, 0.0), (0.0, _NUDGE), (0.0, -_NUDGE))
 
 
-def _view_sets(square: bool) -> dict[str, Views]:
+def _view_sets(square: bool) -> list[Views]:
     shifts = tuple(View(right=right, down=down) for right, down in _SHIFTS)
     mirrored = tuple(dataclasses.replace(view, mirror=True) for view in (View(), *shifts))
     turns = range(4) if square else (0, 2)
-    return {
-        "shifts": shifts,
-        "mirror and shifts": (*shifts, *mirrored),
-        "mirror and turns": tuple(View(mirror, own) for mirror in (False, True) for own in turns)[1:],
-    }
+    symmetries = tuple(View(mirror, own) for mirror in (False, True) for own in turns)
+    return [shifts, shifts + mirrored, symmetries[1:]]
+
+
+VIEWS_TRIED = len(set().union(*_view_sets(square=True)))
+MOST_VIEWS = max(map(len, _view_sets(square=True)))
 
 
 def possible(work: Workload) -> list[str]:
@@ -56,11 +57,17 @@ def children(extras: Sequence[str], work: Workload, playoff_seeds: int) -> list[
     return [count * _seeds(extra, work, playoff_seeds) for extra in extras for count in entries[extra]]
 
 
-def _best(retrain: Retrainer, policies: Sequence[Policy], seeds: int) -> Policy:
-    """The first is the simplest, so another must beat it by more than one standard error."""
+def _rewards(retrain: Retrainer, policies: Sequence[Policy], seeds: int) -> np.ndarray:
+    """(policies, seeds), with minus infinity for a child that diverged."""
     records = retrain({f"extras {number}": policy for number, policy in enumerate(policies)}, seeds)
     rewards = np.array([[record["reward"] for record in own] for own in records.values()], float)
-    means = np.nan_to_num(rewards.mean(1), nan=-np.inf)  # a child that diverged puts its entry out
+    return np.where(np.isnan(rewards), -np.inf, rewards)
+
+
+def _best(retrain: Retrainer, policies: Sequence[Policy], seeds: int) -> Policy:
+    """The first is the simplest, so another must beat it by more than one standard error."""
+    rewards = _rewards(retrain, policies, seeds)
+    means = rewards.mean(1)
     means[0] += seed_noise(rewards[np.isfinite(means)]) * np.sqrt(2 / seeds)
     return policies[int(means.argmax())]
 
@@ -72,6 +79,12 @@ def _with_mix(retrain: Retrainer, policy: Policy, seeds: int) -> Policy:
     return _best(retrain, [best, dataclasses.replace(policy, mix=dict(_MIXES)[best.mix])], seeds)
 
 
+def _with_views(retrain: Retrainer, policy: Policy, seeds: int, square: bool) -> Policy:
+    candidates = [dataclasses.replace(policy, views=views) for views in _view_sets(square)]
+    best = candidates[int(_rewards(retrain, candidates, seeds).mean(1).argmax())]
+    return _best(retrain, [policy, best], seeds)  # the two alone, since a ruinous set would swell the noise
+
+
 def choose(context: Context, work: Workload, policy: Policy, extras: Sequence[str]) -> Policy:
     """On the play-off's seeds, whose children of the plain policy serve again. `work` is the final training."""
     retrain, seeds = Retrainer(context, Stage.PLAYOFF, work, label="extras"), context.settings.search.playoff_seeds
@@ -79,8 +92,7 @@ def choose(context: Context, work: Workload, policy: Policy, extras: Sequence[st
         policy = _with_mix(retrain, policy, _seeds("mix", work, seeds))
     if "views" in extras:
         height, width = work.train.images.shape[2:]
-        candidates = [dataclasses.replace(policy, views=views) for views in _view_sets(height == width).values()]
-        policy = _best(retrain, [policy, *candidates], _seeds("views", work, seeds))
+        policy = _with_views(retrain, policy, _seeds("views", work, seeds), square=height == width)
     return policy
 
 

@@ -51,9 +51,8 @@ def simplify(
     result = result.won_by(winner)
     if not ablate:
         return result, []
-    worth = ablation.worth_of_steps(
-        Retrainer(context, Stage.ABLATION, dataclasses.replace(work, folds=1)), result.policy
-    )
+    on_one_fold = dataclasses.replace(work, folds=1)  # or the folds' differences would swamp the steps'
+    worth = ablation.worth_of_steps(Retrainer(context, Stage.ABLATION, on_one_fold), result.policy)
     if result.is_searched and (versions := _pruned(winner, result.policy, worth, space)):
         retrain = Retrainer(context, Stage.PLAYOFF, final, label="simplify")
         standings = [Standing.of(name, own) for name, own in retrain(versions, seeds).items()]

@@ -28,7 +28,8 @@ _SMALLER = (
     _Limits(99, 5, 3, 5, ablate=True, extras=("mix", "views")),
     _Limits(10, 3, 3, 4, extras=("mix", "views")),
     _Limits(8, 3, 2, 3, extras=("views",)),
-    _Limits(6, 2, 1, 3, extras=("views",)),
+    _Limits(8, 3, 2, 3),
+    _Limits(6, 2, 1, 3),
     _Limits(3, 1, 1, 2),
 )
 _WORTH_SCREENING = 0.5  # a trial's share of the final training's cost
