@@ -34,12 +34,11 @@ def test_the_policy_is_one_short_list_and_the_report_gives_each_steps_worth(poli
     assert all(step in table for step in steps)
 
 
-def test_trials_are_cheaper_recipes_are_screened_and_folds_rotate(polished):
+def test_trials_are_cheaper_but_every_recipe_trains_in_full_and_folds_rotate(polished):
     plan = json.loads((polished.run_dir / "run.json").read_text())["plan"]
     assert (plan["trial_training"], plan["folds"]) == ("each on 230 images of 28x28 for 14 epochs", 4)
-    seeds = {entry["name"]: entry["seeds"] for entry in polished.summary["playoff"]}
-    assert sum(bool(seeds[name]) for name in FIXED_RECIPES) == 6
-    assert seeds["none"]
+    in_full = {line["name"] for line in lines(polished.run_dir / "retrains.jsonl") if line["stage"] == "playoff"}
+    assert in_full >= set(FIXED_RECIPES)
     trained = [line for line in lines(polished.run_dir / "retrains.jsonl") if line["seconds"]]
     assert len(trained) + 16 <= sum(plan["children"].values())
 

@@ -70,7 +70,6 @@ def plan(planned: Plan) -> str:
         "folds": f"how hard each of the trials' {planned.trial_folds} folds is",
         "search": "" if planned.stand_ins else planned.trial_training,
         "play-off": f"{finalists} and {recipes}{folds}" if planned.trials else "the rivals",
-        "screening": "the recipes, trained as trials are",
         "ablation": "the winner, without some of its steps",
         "extras": " and ".join(planned.extras),
         "verdict": f"{planned.verdict_seeds} seeds",

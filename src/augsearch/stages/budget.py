@@ -85,7 +85,6 @@ class Planner:
             "check": checked * self._turns(groups.get("check", [])[:1]),
             "folds": cheap * self._turns(groups.get("folds", [])),
             "search": max(searches.values()),
-            "screening": cheap * self._turns(groups.get("screening", [])),
             "play-off": self._trained * heats + slow * plan.playoff_seeds * bool(heats),
             "ablation": cheap * self._turns(groups.get("ablation", [])),
             "pruning": self._trained * self._turns(groups.get("pruning", [])),

@@ -24,9 +24,8 @@ class Stage(IntEnum):
     PLAYOFF = 1
     VERDICT = 2
     CHECK = 3
-    SCREENING = 4
+    FOLDS = 4
     ABLATION = 5
-    FOLDS = 6
 
 
 class ProgressBar(tqdm):

@@ -30,7 +30,6 @@ class Plan:
     trial_training: str = ""  # in words, where trials on the child are cheaper than it
     folds: int = 1  # in the play-off
     trial_folds: int = 1
-    screen: bool = False  # whether they first train as trials do, and those far behind no further
     simplify: bool = False  # whether the simplest of the best entries wins
     ablate: bool = False  # and its steps are measured and pruned
     extras: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """The play-off: the search's best against the fixed recipes, on fresh seeds, as the user will really train.
 
-It is successive halving. Recipes are screened on the trials' cheaper training. Then everyone trains on the first seeds,
-and only the leaders on the rest.
+It is successive halving: everyone trains on the first seeds, and only the leaders on the rest. Every recipe trains in
+full at least once, since a cheaper training too often puts the best one out, which would flatter the policy.
 """
 
 import dataclasses
@@ -20,14 +20,13 @@ from augsearch.stages.retrain import Retrainer
 from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
-_PLACES = ((math.inf, math.inf), (3, 2), (2, 1))  # searched policies and recipes in each heat
-PAST_SCREENING = 5  # recipes, besides `none`
+_PLACES = ((math.inf, math.inf), (3, 3), (2, 1))  # searched policies and recipes in each heat
 
 
 @dataclass
 class Standing:
     name: str
-    seeds: int  # 0 for a recipe that was screened out, whose figures are from the cheaper training
+    seeds: int
     reward: float | None  # None if a child diverged, which puts it out
     val_accuracy: float | None
     val_score: float | None  # in the verdict's metric
@@ -126,14 +125,6 @@ def play(retrain: Retrainer, fields: Sequence[Mapping[str, Rival]], seeds: int) 
     return _ranked(list(table.values()))
 
 
-def screened_out(context: Context, trial: Workload, recipes: Mapping[str, Policy]) -> list[Standing]:
-    """The recipes that are far behind on the trials' training. That likes strong ones, so `none` always goes on."""
-    others = {name: policy for name, policy in recipes.items() if name != "none"}
-    records = Retrainer(context, Stage.SCREENING, trial)(others, 1)
-    behind = _ranked([Standing.of(name, own) for name, own in records.items()])[PAST_SCREENING:]
-    return [dataclasses.replace(standing, seeds=0) for standing in behind]
-
-
 def choose(
     context: Context,
     work: Workload,
@@ -141,16 +132,13 @@ def choose(
     recipes: Mapping[str, Policy],
     rivals: Mapping[str, Rival],
     rules: Rules,
-    behind: Sequence[Standing],
 ) -> Result:
-    """`work` is the final training, `rivals` are the user's, and the recipes that are `behind` do not train.
+    """`work` is the final training, and `rivals` are the user's.
 
     Without finalists the play-off only picks the rival, and `searched` is the best trial.
     """
     settings, search = context.settings, context.settings.search
     competing = bool(search.finalists and search.recipes and search.winner == "playoff")
-    behind = [standing for standing in behind if standing.name not in rivals]
-    recipes = {name: policy for name, policy in recipes.items() if all(name != own.name for own in behind)}
     # A recipe that breaks the user's rules cannot win, but may still be the verdict's rival.
     allowed = {name: policy for name, policy in recipes.items() if competing and rules.permit(policy)}
     opponents = {**recipes, **rivals}
@@ -166,7 +154,7 @@ def choose(
         winner = Standing.of(name, [line for line in context.folder.trials if f"trial {line['id']}" == name])
     if winner is None or (settings.verdict.seeds and not rival):
         raise RunError(f"The play-off is left without a {'rival' if winner else 'winner'}. {DIVERGED}")
-    return Result(_ranked([*table, *behind]), searched, allowed, winner, rival)
+    return Result(table, searched, allowed, winner, rival)
 
 
 def best_rival(context: Context, work: Workload, rivals: Mapping[str, Rival]) -> str:

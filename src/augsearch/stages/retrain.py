@@ -20,7 +20,7 @@ from augsearch.stages.context import Context, Stage, outcome
 from augsearch.stages.rivals import Rival
 from augsearch.storage.journal import Record
 
-_LABELS = {Stage.PLAYOFF: "play-off", Stage.SCREENING: "play-off", Stage.ABLATION: "simplify"}
+_LABELS = {Stage.PLAYOFF: "play-off", Stage.ABLATION: "simplify"}
 
 
 class Child(NamedTuple):

@@ -32,7 +32,6 @@ _SMALLER = (
     _Limits(6, 2, 1, 3),
     _Limits(3, 1, 1, 2),
 )
-_WORTH_SCREENING = 0.5  # a trial's share of the final training's cost
 _FEWEST_CHECKED = 6  # recipes, for a rank correlation to mean anything
 # The first few span gentle and strong, which is what the check and the choice of a rival need.
 _RECIPES_BY_NEED = (
@@ -91,11 +90,6 @@ def _limited(prepared: Prepared, asked: Plan, limits: _Limits) -> Plan:
     )
 
 
-def _is_worth_screening(plan: Plan, prepared: Prepared) -> bool:
-    is_cheap = trials.pixels(prepared.trial) <= _WORTH_SCREENING * trials.pixels(prepared.final)
-    return is_cheap and prepared.settings.search.trial_cost < 1 and len(plan.recipes) > 2 * playoff.PAST_SCREENING
-
-
 def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
     """From the largest to the least. The sizes that the user set stay."""
     asked = as_asked(prepared)
@@ -104,10 +98,8 @@ def plans(prepared: Prepared, stand_ins: list[StandIn]) -> Iterator[Plan]:
         is_checkable = len(plan.recipes) >= _FEWEST_CHECKED
         if stand_ins and not is_checkable and (not plan.recipes or prepared.settings.proxy.when == "always"):
             yield dataclasses.replace(plan, stand_ins=stand_ins, recipes=list(_RECIPES_BY_NEED[:_FEWEST_CHECKED]))
-        elif stand_ins and is_checkable:
-            yield dataclasses.replace(plan, stand_ins=stand_ins)
         else:
-            yield dataclasses.replace(plan, screen=_is_worth_screening(plan, prepared))
+            yield dataclasses.replace(plan, stand_ins=stand_ins if is_checkable else [])
 
 
 def rounds(count: int, prepared: Prepared) -> list[int]:
@@ -124,7 +116,7 @@ def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
         mixes = "mix" in extras.rows(prepared.subject, prepared.final)
         return {"play-off": heats, "verdict": [(1 + mixes + rivals) * seeds]}
     searched = finalists.most(settings, plan.finalists, bool(plan.stand_ins))
-    recipes = 1 + playoff.PAST_SCREENING if plan.screen else len(plan.recipes)
+    recipes = len(plan.recipes)
     competing = recipes if plan.finalists and settings.search.recipes else 0
     others = (recipes - competing + rivals) * bool(seeds)
     heats = playoff.children([searched, competing, others], plan.playoff_seeds)
@@ -135,7 +127,6 @@ def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
         "check": [checked] * (1 + len(plan.stand_ins)),
         "folds": [fold_offsets.SEEDS * plan.trial_folds] * (plan.trial_folds > 1),
         "search": rounds(plan.most_trials, prepared),
-        "screening": [len(plan.recipes) - 1] * plan.screen,
         "play-off": heats,
         "ablation": [ablation.CHILDREN] * plan.ablate,
         "pruning": [simplify.PRUNED * plan.playoff_seeds] * plan.ablate,
