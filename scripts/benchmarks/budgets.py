@@ -17,7 +17,7 @@ def run(data: Path, scratch: Path) -> None:
         "digits, 45 s": ["search.budget=45s"],
         "digits": [],
         "CamVid, 100 frames": [*folder("camvid"), "data.ignore_index=11", "data.train_size=100", "seed=11"],
-        "steel, pretrained ResNet-18, 4 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=4m"],
+        "steel, pretrained ResNet-18, 3 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=3m"],
     }
     command("search", "search.dry_run=true")  # compiles the kernels
     rows = [("run", "children", "seconds", "of the budget", "of the estimate", "GB", "planned GB")]
@@ -29,4 +29,5 @@ def run(data: Path, scratch: Path) -> None:
         journals = [lines(scratch / str(number) / f"{own}.jsonl") for own in ("trials", "retrains")]
         children = sum(bool(line["seconds"]) for journal in journals for line in journal)  # views train no child
         rows.append((name, str(children), f"{seconds:.0f}", *shares, f"{memory:.1f}", f"{estimate['gigabytes']:.1f}"))
+        print(*rows[-1], sep="  ", flush=True)  # each takes minutes
     show("Plans against runs", rows)

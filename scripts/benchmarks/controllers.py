@@ -22,7 +22,7 @@ TASKS = ("MNIST", "Fashion-MNIST", "EuroSAT")
 SEARCHERS = {
     "gru": ["controller=gru"],
     "its surrogate alone": ["controller=gru", "controller.rehearsals=0"],  # the net stays at the prior
-    "random": ["controller=random"],
+    "random": ["controller=random", "controller.warm_start=true"],
     "gru_reinforce": ["controller=gru_reinforce"],
     "TPE": ["controller=user/custom", "controller._target_=controllers.TPE"],
 }
