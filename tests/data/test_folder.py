@@ -35,7 +35,7 @@ def test_a_folder_as_people_have_it_equals_the_clean_one(root):
         ("Bmp", lambda image, path: image.save(path)),
         ("TIFF", lambda image, path: image.convert("CMYK").save(path)),
         ("webp", lambda image, path: image.save(path, lossless=True)),
-        ("GIF", lambda image, path: image.quantize(256).save(path)),
+        ("GIF", lambda image, path: image.quantize(256, Image.Quantize.MEDIANCUT).save(path)),
         ("png", lambda image, path: image.rotate(90).save(path, exif=turned)),
     ]
     for index, path in enumerate(sorted(set(root.rglob("*.png")) - {first})):

@@ -159,7 +159,7 @@ def test_tiny_imbalanced_real_data(real_data, tmp_path):
 
 
 def test_the_papers_search_wraps_each_policy_in_its_baseline_and_joins_the_best_five(tmp_path):
-    overrides = ["+experiment=reduced_cifar10", "data=mnist_sample", "child=lenet", "search.finalists=5"]
+    overrides = ["+experiment=reduced_cifar10", "data=mnist_sample", "child=lenet", "search.finalists=5", "seed=1"]
     outcome = search(tmp_path, *overrides)
     policies = [Policy.from_dict(trial["policy"]) for trial in lines(tmp_path / "trials.jsonl")]
     assert {policy.always for policy in policies} == {Policy.preset("flip_crop").always}
