@@ -1,4 +1,4 @@
-"""The training that a search's trials get: a cheaper one than the user's, which still prefers the same policies.
+"""The training that a search's trials get: a cheaper one than the user's, so a rough guide to it.
 
 Fewer epochs favour weak policies, since the net has no time to overfit. So they are cut last, after the images' size
 and their number.
