@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import optuna
 import quality
+import shifts
 from common import show
 from contest import FIRST_SEARCH_SEED, in_parallel, prepared
 
@@ -18,7 +19,8 @@ from augsearch.controllers.base import Controller
 from augsearch.controllers.simple import RandomSearch
 from augsearch.stages.statistics import quantile
 
-TASKS = ("MNIST", "Fashion-MNIST", "EuroSAT")
+TASKS = ("MNIST", "Fashion-MNIST", "EuroSAT", "steel", "stain", "scanner")
+TRIALS = 96
 SEARCHERS = {
     "gru": ["controller=gru"],
     "its surrogate alone": ["controller=gru", "controller.rehearsals=0"],  # the net stays at the prior
@@ -66,7 +68,7 @@ def search(task: str, searcher: str, seed: int, every: dict[str, list[str]], scr
     if (kept := scratch / f"{task}-{searcher}-{seed}.npz").exists():
         return dict(np.load(kept))
     run = prepared([*every[task], *SEARCHERS[searcher], f"seed={seed}"])
-    controller, total, size = run.subject, run.settings.search.trials, run.settings.controller.m
+    controller, total, size = run.subject, TRIALS, run.settings.controller.m
     assert isinstance(controller, Controller)
     space, cheap, full = controller.space, ChildTrainer(run.trial), ChildTrainer(replace(run.final, test=run.data.test))
 
@@ -99,6 +101,7 @@ def _margin(differences: np.ndarray) -> str:
 
 def run(data: Path, fashion: Path, scratch: Path, jobs: int, searches: int) -> None:
     seeds, every = range(FIRST_SEARCH_SEED, FIRST_SEARCH_SEED + searches), quality.tasks(data, fashion, scratch)
+    every |= {name: shifts.planted(name, data, fashion, scratch) for name in TASKS if name in shifts.SHIFTS}
     each = list(product(TASKS, SEARCHERS, seeds))
     found = in_parallel(jobs, partial(search, every=every, scratch=scratch), *zip(*each, strict=True))
     shape = len(TASKS), len(SEARCHERS), searches, 2, 2  # the last two are the cost and the score

@@ -35,15 +35,22 @@ SHIFTS: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
 }
 
 
+def planted(name: str, data: Path, fashion: Path, scratch: Path) -> list[str]:
+    """The overrides for a file that holds the task with its shift."""
+    (task, shift), file = SHIFTS[name], scratch / f"{name}.npz"
+    if not file.exists():
+        splits = prepared(quality.tasks(data, fashion, scratch)[task]).data
+        arrays = {"train_images": splits.train.images.transpose(0, 2, 3, 1), "train_labels": splits.train.labels}
+        for part, split in (("val", splits.val), ("test", splits.test)):
+            shifted = shift(split.images.astype(float)).round().clip(0, 255).astype(np.uint8)
+            arrays |= {f"{part}_images": shifted.transpose(0, 2, 3, 1), f"{part}_labels": split.labels}
+        np.savez(file, **arrays)
+    return ["data=npz", f"data.path='{file}'"]
+
+
 def compare(name: str, data: Path, fashion: Path, scratch: Path) -> list[object]:
-    task, shift = SHIFTS[name]
-    splits = prepared(quality.tasks(data, fashion, scratch)[task]).data
-    arrays = {"train_images": splits.train.images.transpose(0, 2, 3, 1), "train_labels": splits.train.labels}
-    for part, split in (("val", splits.val), ("test", splits.test)):
-        shifted = shift(split.images.astype(float)).round().clip(0, 255).astype(np.uint8)
-        arrays |= {f"{part}_images": shifted.transpose(0, 2, 3, 1), f"{part}_labels": split.labels}
-    np.savez(scratch / f"{name}.npz", **arrays)
-    overrides = ["data=npz", f"data.path='{scratch / name}.npz'", f"seed={FIRST_SEARCH_SEED}", "search.extras=[]"]
+    task, _ = SHIFTS[name]
+    overrides = [*planted(name, data, fashion, scratch), f"seed={FIRST_SEARCH_SEED}", "search.extras=[]"]
     verdict = quiet_search(scratch / name, overrides)["verdict"]
     scores = [f"{fmean(verdict['test_scores'][entry]):.2%}" for entry in ("none", verdict["against"], "policy")]
     tones = [step for step in Policy.load(scratch / name / "policy.json").steps() if not step.op.moves_pixels]

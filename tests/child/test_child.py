@@ -33,7 +33,7 @@ def test_the_lane_kernels_compute_what_torch_does(name, shape):
     images[::2, :, :3] = 0  # flat areas give ties in pooling
     for model in (reference, lanes):
         cross_entropy(model(images[:64]), labels).backward()
-    for theirs, ours in zip(reference.parameters(), lanes.parameters(), strict=True):
+    for theirs, ours in zip(reference.net.parameters(), lanes.net.parameters(), strict=True):
         # Not tighter, since one value at the very kink of a ReLU may fall either way.
         assert (ours.grad - theirs.grad).norm() <= 0.005 * theirs.grad.norm()
     for theirs, ours in zip(reference.buffers(), lanes.buffers(), strict=True):

@@ -1,4 +1,4 @@
-"""Torch's layers over lanes. Each reads and updates the torch module's own parameters and statistics."""
+"""Torch's layers over lanes. Each reads and updates the torch module's own parameters, gradients and statistics."""
 
 from typing import Protocol
 
@@ -17,6 +17,11 @@ def zeros(tiles: int, channels: int, size: Size) -> np.ndarray:
     return torch.zeros(tiles, channels, size[0] * size[1] + 1, LANES).numpy()
 
 
+def _gradient(parameter: torch.Tensor) -> np.ndarray:
+    assert parameter.grad is not None
+    return parameter.grad.numpy()
+
+
 def _links(size: Size, kernel: Size, stride: Size, padding: Size) -> tuple[np.ndarray, Size]:
     """For each output position, the input positions under the kernel; and the output's size."""
     count = size[0] * size[1]
@@ -31,8 +36,8 @@ class Layer(Protocol):
 
     def forward(self, training: bool) -> None: ...
 
-    def backward(self, dy: np.ndarray, gradients: list[np.ndarray]) -> np.ndarray:
-        """Returns dx, and appends the gradients of its parameters in reverse order."""
+    def backward(self, dy: np.ndarray) -> np.ndarray:
+        """Returns dx, and overwrites the gradients of its parameters."""
 
 
 class Product:
@@ -46,6 +51,8 @@ class Product:
         self.shape, self.first = module.weight.shape, first
         self.weights = module.weight.detach().numpy().reshape(self.shape[0], x.shape[1], self.links.shape[1])
         self.bias = None if module.bias is None else module.bias.detach().numpy()
+        self.of_weights = _gradient(module.weight).reshape(self.shape[0], -1)
+        self.of_bias = None if module.bias is None else _gradient(module.bias)
         self.no_bias = np.zeros(max(self.weights.shape[:2]), np.float32)
         self.x, self.y, self.dx = x, zeros(len(x), self.shape[0], self.size), zeros(len(x), x.shape[1], size)
         positions, taps = np.indices(self.links.shape)
@@ -57,41 +64,37 @@ class Product:
         bias = self.no_bias if self.bias is None else self.bias
         products.convolve(self.x, self.weights, bias, self.links, self.y)
 
-    def backward(self, dy: np.ndarray, gradients: list[np.ndarray]) -> np.ndarray:
+    def backward(self, dy: np.ndarray) -> np.ndarray:
         if self.bias is not None:
-            gradients.append(np.empty_like(self.bias))
-            pointwise.channel_sums(dy, gradients[-1])
-        gradients.append(np.empty(self.shape, np.float32))
-        products.weight_gradient(self.x, dy, self.links, gradients[-1].reshape(len(self.weights), -1))
+            pointwise.channel_sums(dy, self.of_bias)
+        products.weight_gradient(self.x, dy, self.links, self.of_weights)
         if not self.first:
             products.convolve(dy, self.weights.transpose(1, 0, 2), self.no_bias, self.reverse, self.dx)
         return self.dx
 
 
-class BatchNorm:
+class NormReLU:
+    """Batch normalisation and the ReLU after it."""
+
     def __init__(self, module: nn.BatchNorm2d, x: np.ndarray, size: Size) -> None:
         self.x, self.y, self.size = x, zeros(len(x), x.shape[1], size), size
         self.eps, self.momentum = module.eps, module.momentum
-        self.state = {name: value.numpy() for name, value in module.state_dict().items()}
-        self.mean, self.variance = np.empty((2, x.shape[1]), np.float32)
+        self.weight, self.bias, self.mean, self.variance, self.batches = (
+            value.numpy() for value in module.state_dict().values()
+        )
+        self.gradients = _gradient(module.weight), _gradient(module.bias)
+        self.found = np.empty((2, x.shape[1]), np.float32)
 
     def forward(self, training: bool) -> None:
-        mean, variance = self.state["running_mean"], self.state["running_var"]
+        mean, variance = self.mean, self.variance
         if training:
-            pointwise.moments(self.x, self.mean, self.variance)
-            count = len(self.x) * self.size[0] * self.size[1] * LANES
-            mean += (self.mean - mean) * self.momentum
-            variance += (self.variance * (count / (count - 1)) - variance) * self.momentum
-            self.state["num_batches_tracked"] += 1
-            mean, variance = self.mean, self.variance
-        self.inverse = (variance + self.eps) ** -0.5
-        self.gain = self.state["weight"] * self.inverse
-        pointwise.rescale(self.x, mean, self.gain, self.state["bias"], self.y)
+            pointwise.moments(self.x, self.found, mean, variance, self.momentum)
+            self.batches += 1
+            mean, variance = self.found[0], self.found[1]
+        pointwise.norm_relu(self.x, mean, variance, self.eps, self.weight, self.bias, self.y)
 
-    def backward(self, dy: np.ndarray, gradients: list[np.ndarray]) -> np.ndarray:
-        sums = np.empty((2, len(self.mean)), np.float32)
-        pointwise.batch_norm_backward(self.x, dy, self.mean, self.inverse, self.gain, sums)
-        gradients += [sums[1], sums[0]]
+    def backward(self, dy: np.ndarray) -> np.ndarray:
+        pointwise.norm_relu_backward(self.x, dy, self.found, self.eps, self.weight, self.bias, *self.gradients)
         return dy
 
 
@@ -102,7 +105,7 @@ class ReLU:
     def forward(self, training: bool) -> None:
         pointwise.relu(self.y)
 
-    def backward(self, dy: np.ndarray, gradients: list[np.ndarray]) -> np.ndarray:
+    def backward(self, dy: np.ndarray) -> np.ndarray:
         pointwise.relu_backward(self.y, dy)
         return dy
 
@@ -115,6 +118,6 @@ class MaxPool:
     def forward(self, training: bool) -> None:
         pointwise.pool(self.x, self.links, self.y, None, self.dx)
 
-    def backward(self, dy: np.ndarray, gradients: list[np.ndarray]) -> np.ndarray:
+    def backward(self, dy: np.ndarray) -> np.ndarray:
         pointwise.pool(self.x, self.links, self.y, dy, self.dx)
         return self.dx

@@ -75,43 +75,66 @@ def pool(x: np.ndarray, links: np.ndarray, y: np.ndarray, dy: np.ndarray | None,
 
 
 @kernel
-def moments(x: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> None:
+def moments(x: np.ndarray, found: np.ndarray, mean: np.ndarray, variance: np.ndarray, momentum: float) -> None:
+    """`found` gets the batch's means and variances, which move the running ones."""
     count = f32(len(x) * (x.shape[2] - 1) * LANES)
-    channel_sums(x, mean)
+    channel_sums(x, found[0])
     for channel in range(len(mean)):
-        centre, squares = mean[channel] / count, f32(0)
+        centre, squares = found[0, channel] / count, f32(0)
         for tile in range(len(x)):
             run = _run(x, tile, channel)
             for i in range(len(run)):
                 squares += (run[i] - centre) * (run[i] - centre)
-        mean[channel], variance[channel] = centre, squares / count
+        found[0, channel], found[1, channel] = centre, squares / count
+        mean[channel] += (centre - mean[channel]) * momentum
+        variance[channel] += (squares / (count - 1) - variance[channel]) * momentum
 
 
 @kernel
-def rescale(x: np.ndarray, mean: np.ndarray, gain: np.ndarray, bias: np.ndarray, y: np.ndarray) -> None:
+def norm_relu(
+    x: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+    eps: float,
+    weight: np.ndarray,
+    bias: np.ndarray,
+    y: np.ndarray,
+) -> None:
     for channel in range(len(mean)):
-        centre, a, b = mean[channel], gain[channel], bias[channel]
+        centre, a, b = mean[channel], f32(weight[channel] / np.sqrt(variance[channel] + eps)), bias[channel]
         for tile in range(len(x)):
             source, target = _run(x, tile, channel), _run(y, tile, channel)
             for i in range(len(source)):
-                target[i] = (source[i] - centre) * a + b
+                value = (source[i] - centre) * a + b
+                target[i] = f32(0) if value < 0 else value
 
 
 @kernel
-def batch_norm_backward(
-    x: np.ndarray, dy: np.ndarray, mean: np.ndarray, inverse: np.ndarray, gain: np.ndarray, sums: np.ndarray
+def norm_relu_backward(
+    x: np.ndarray,
+    dy: np.ndarray,
+    found: np.ndarray,
+    eps: float,
+    weight: np.ndarray,
+    bias: np.ndarray,
+    of_weight: np.ndarray,
+    of_bias: np.ndarray,
 ) -> None:
-    """Turns dy into dx. `inverse` is 1 / deviation, and `sums` gets the gradients of weight and bias."""
+    """Turns dy into dx. It works out the ReLU's input again, which is quicker than reading its output."""
     count = f32(len(x) * (x.shape[2] - 1) * LANES)
-    for channel in range(len(mean)):
-        centre, plain, weighted = mean[channel], f32(0), f32(0)
+    for channel in range(len(weight)):
+        deviation = np.sqrt(found[1, channel] + eps)
+        centre, a, b = found[0, channel], f32(weight[channel] / deviation), bias[channel]
+        plain, weighted = f32(0), f32(0)
         for tile in range(len(x)):
             values, gradient = _run(x, tile, channel), _run(dy, tile, channel)
             for i in range(len(values)):
-                plain += gradient[i]
-                weighted += gradient[i] * (values[i] - centre)
-        sums[0, channel], sums[1, channel] = weighted * inverse[channel], plain
-        level, slope, a = plain / count, sums[0, channel] * inverse[channel] / count, gain[channel]
+                passed = gradient[i] if (values[i] - centre) * a + b > 0 else f32(0)
+                gradient[i] = passed
+                plain += passed
+                weighted += passed * (values[i] - centre)
+        of_weight[channel], of_bias[channel] = weighted / deviation, plain
+        level, slope = plain / count, f32(of_weight[channel] / deviation / count)
         for tile in range(len(x)):
             values, gradient = _run(x, tile, channel), _run(dy, tile, channel)
             for i in range(len(values)):
