@@ -1,93 +1,31 @@
 """Children per minute, beside the plain loop that one would write without augsearch."""
 
-import itertools
 import json
 import multiprocessing
 import time
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from common import command, count_lines, launch, lines, settings_of, show
-from PIL import Image
+from common import command, lines, settings_of, show
+from plain_loop import PlainLoop
 from scipy.stats import spearmanr
 from torch.nn.functional import cross_entropy
-from torch.utils.data import DataLoader, Dataset
-from torchvision.transforms import v2
 
 from augsearch.child.fast.lanes.net import LaneNet
 from augsearch.child.fast.packs import TorchNet
 from augsearch.child.nets import NETS
 from augsearch.cores import usable_cores
-from augsearch.data.dataset import Data
-from augsearch.data.load import load
-from augsearch.data.readers.choose import read
 
 SEARCH_ONLY = ["search.finalists=0", "verdict.seeds=0", "search.trial_cost=1"]  # whole children
 EPOCHS, BATCH = 20, 64
 
 
-class Pictures(Dataset[Any]):
-    def __init__(self, data: Data) -> None:
-        self.images = [Image.fromarray(image.transpose(1, 2, 0).squeeze()) for image in data.train.images]
-        self.labels = data.train.labels.tolist()
-        self.transform = v2.Compose([v2.AutoAugment(v2.AutoAugmentPolicy.CIFAR10), v2.PILToTensor()])
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
-        return self.transform(self.images[index]), self.labels[index]
-
-
-def plain_child(data: Data, net_name: str, device: str, threads: int, workers: int, epochs: int) -> float:
-    """Seconds for one child: a torchvision transform on PIL images, a DataLoader and an eager loop."""
-    torch.set_num_threads(threads)
-    start = time.perf_counter()
-    options = {"num_workers": workers, "persistent_workers": workers > 0, "pin_memory": device == "cuda"}
-    loader = DataLoader(Pictures(data), BATCH, shuffle=True, **options)  # type: ignore[arg-type]
-    net = NETS[net_name](data.shape, len(data.classes)).to(device)
-    optimizer = torch.optim.AdamW(net.parameters(), 0.003)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.003, epochs * len(loader))
-    for _ in range(epochs):
-        for images, labels in loader:
-            optimizer.zero_grad()
-            logits = net(images.to(device, non_blocking=True) / 255)
-            cross_entropy(logits, labels.to(device, non_blocking=True)).backward()
-            optimizer.step()
-            schedule.step()
-    with torch.no_grad():
-        batches = torch.from_numpy(data.val.images).to(device).split(256)
-        torch.cat([net.eval()(batch / 255).argmax(1) for batch in batches]).cpu()
-    return time.perf_counter() - start
-
-
-def best_plain(net: str, device: str, options: Sequence[tuple[int, int]], epochs: int = EPOCHS) -> tuple[float, str]:
-    """Children per minute at the best (threads, workers): each is tried once, and the best twice more."""
-    settings = settings_of().data
-    child = partial(plain_child, load(read(settings), settings), net, device)
-    child(1, 0, 1)  # warms up
-    seconds = {option: child(*option, epochs) for option in options}
-    threads, workers = best = min(seconds, key=seconds.__getitem__)
-    fastest = min(seconds[best], child(*best, epochs), child(*best, epochs))
-    return 60 / fastest, f"{threads} thread(s), {workers} DataLoader workers"
-
-
 def search_rate(folder: Path, trials: int, *overrides: str) -> float:
-    """Children per minute through the command, from the end of its first 32 trials to the end of its last."""
-    process = launch("search", f"hydra.run.dir={folder}", f"search.trials={trials}", *SEARCH_ONLY, *overrides)
-    marks = []
-    for count in (32, trials):
-        while (done := count_lines(folder / "trials.jsonl")) < count:
-            if process.poll():
-                raise RuntimeError(f"The search with {overrides} failed.")
-            time.sleep(0.02)
-        marks.append((time.perf_counter(), done))
-    process.wait()
-    return 60 * (marks[1][1] - marks[0][1]) / (marks[1][0] - marks[0][0])
+    """Children per minute in the search stage of the command, with the controller and the waits between rounds."""
+    command("search", f"hydra.run.dir={folder}", f"search.trials={trials}", *SEARCH_ONLY, *overrides)
+    return 60 * trials / json.loads((folder / "run.json").read_text())["seconds"]["search"]
 
 
 def bare_steps(kernels: bool) -> float:
@@ -96,7 +34,7 @@ def bare_steps(kernels: bool) -> float:
     net, shape = NETS["convnet"]((1, 28, 28), 10), (1, 28, 28)
     settings = settings_of("child.mean=[0.1]", "child.std=[0.3]").child
     model = LaneNet(net, settings, shape, BATCH) if kernels else TorchNet(net, settings, True)
-    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], fused=True)
     images, labels = torch.randint(256, (BATCH, *shape), dtype=torch.uint8), torch.randint(10, (BATCH,))
     for steps in (100, 2000):  # the first run warms up
         start = time.perf_counter()
@@ -109,18 +47,17 @@ def bare_steps(kernels: bool) -> float:
 
 def run_on_cpu(scratch: Path) -> None:
     cores, cpu = usable_cores(), "trainer.accelerator=cpu"
-    counts = sorted({1, cores // 2 or 1, cores})
-    plain, setting = best_plain("lenet", "cpu", list(itertools.product(counts, [0, *counts])))
+    plain, setting = PlainLoop("lenet").best()
     lenet = {
-        space: search_rate(scratch / space, 128, cpu, "child=lenet", f"space={space}")
+        space: search_rate(scratch / space, 64, cpu, "child=lenet", f"space={space}")
         for space in ("wide", "autoaugment")
     }
-    default = search_rate(scratch / "default", 128, cpu)
-    plain_path = search_rate(scratch / "plain path", 64, cpu, "child.compiled=false")
+    default = search_rate(scratch / "default", 64, cpu)
+    plain_path = search_rate(scratch / "plain path", 32, cpu, "child.compiled=false")
     with multiprocessing.get_context("spawn").Pool(cores) as pool:
         ours, eager = (sum(pool.map(bare_steps, [kernels] * cores)) for kernels in (True, False))
-    one, two = (search_rate(scratch / f"{n}", 96, cpu, f"executor.workers={n}") for n in (1, 2))
-    ray = search_rate(scratch / "ray", 128, cpu, "executor=ray")
+    one, two = (search_rate(scratch / f"{n}", 48, cpu, f"executor.workers={n}") for n in (1, 2))
+    ray = search_rate(scratch / "ray", 64, cpu, "executor=ray")
     images = default / 60 * EPOCHS * 1024  # 16 full batches an epoch
     seconds = json.loads((scratch / "default" / "run.json").read_text())["seconds"]
     rows = [
@@ -142,10 +79,9 @@ def run_on_cpu(scratch: Path) -> None:
 
 
 def run_on_gpu(scratch: Path) -> None:
-    options = [(1, workers) for workers in sorted({usable_cores() // 4, usable_cores() // 2, usable_cores() - 2})]
     rows: list[Sequence[object]] = [("child", "plain loop", "its best setting", "ours", "ratio")]
     for net, trials, epochs in (("convnet", 192, EPOCHS), ("wrn40_2", 64, 5)):
-        plain, setting = best_plain(net, "cuda", options, epochs)
+        plain, setting = PlainLoop(net, epochs=epochs, device="cuda").best()
         ours = search_rate(scratch / net, trials, f"child={net}", f"child.epochs={epochs}")
         rows.append((f"{net}, {epochs} epochs", f"{plain:.1f}", setting, f"{ours:.0f}", f"{ours / plain:.1f}x"))
     show("Children per minute on the GPU: mnist_sample, batches of 64", rows)

@@ -1,5 +1,6 @@
 """Does the GRU matter? Five searchers with the same space, warm start, children and seeds."""
 
+import copy
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -15,8 +16,9 @@ from contest import FIRST_SEARCH_SEED, in_parallel, prepared
 
 from augsearch.child.train import ChildTrainer
 from augsearch.child.work import Trial
-from augsearch.controllers.base import Controller
 from augsearch.controllers.simple import RandomSearch
+from augsearch.spaces.space import Space
+from augsearch.stages.prepare import Prepared
 from augsearch.stages.statistics import quantile
 
 TASKS = ("MNIST", "Fashion-MNIST", "EuroSAT", "steel", "stain", "scanner")
@@ -28,7 +30,7 @@ SEARCHERS = {
     "gru_reinforce": ["controller=gru_reinforce"],
     "TPE": ["controller=user/custom", "controller._target_=controllers.TPE"],
 }
-_FINALISTS = 5
+_FINALISTS, _SEEDS = 5, 5
 
 
 class TPE(RandomSearch):
@@ -63,35 +65,43 @@ class TPE(RandomSearch):
         return choices
 
 
-def search(task: str, searcher: str, seed: int, every: dict[str, list[str]], scratch: Path) -> dict[str, np.ndarray]:
-    """Its trials, and two scores each at half and at full cost."""
-    if (kept := scratch / f"{task}-{searcher}-{seed}.npz").exists():
-        return dict(np.load(kept))
+def _rewards(child: ChildTrainer, space: Space, choices: np.ndarray, seed: int, first: int) -> np.ndarray:
+    trials = [Trial(id, 10_000 * seed + id, space.policy(own)) for id, own in enumerate(choices, first)]
+    return np.array([child.train([trial])[0].reward for trial in trials], float)
+
+
+def _trials(run: Prepared, seed: int, kept: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The choices and rewards of one search."""
+    if not kept.exists():
+        controller, child, size = copy.deepcopy(run.subject), ChildTrainer(run.trial), run.settings.controller.m
+        choices, rewards = [], []
+        for first in range(0, TRIALS, size):
+            choices.append(controller.ask(size))
+            rewards.append(_rewards(child, controller.space, choices[-1], seed, first))
+            controller.tell(choices[-1], rewards[-1])
+        np.savez(kept, choices=np.concatenate(choices), rewards=np.concatenate(rewards))
+    with np.load(kept) as saved:
+        return saved["choices"], saved["rewards"]
+
+
+def search(task: str, searcher: str, seed: int, every: dict[str, list[str]], scratch: Path) -> np.ndarray:
+    """Two scores each at half and at full cost."""
+    if (kept := scratch / f"{task}-{searcher}-{seed}-scores.npy").exists():
+        return np.load(kept)
     run = prepared([*every[task], *SEARCHERS[searcher], f"seed={seed}"])
-    controller, total, size = run.subject, TRIALS, run.settings.controller.m
-    assert isinstance(controller, Controller)
-    space, cheap, full = controller.space, ChildTrainer(run.trial), ChildTrainer(replace(run.final, test=run.data.test))
-
-    def rewards_of(choices: np.ndarray, first: int) -> np.ndarray:
-        trials = [Trial(id, 10_000 * seed + id, space.policy(own)) for id, own in enumerate(choices, first)]
-        return np.array([cheap.train([trial])[0].reward for trial in trials], float)
-
-    def scores(choices: np.ndarray, rewards: np.ndarray) -> list[float]:
-        best = choices[np.argsort(-controller.estimate(choices, rewards), kind="stable")[:_FINALISTS]]
+    choices, rewards = _trials(run, seed, scratch / f"{task}-{searcher}-{seed}.npz")
+    controller, space, test = run.subject, run.subject.space, run.data.test
+    cheap, full, scores = ChildTrainer(run.trial), ChildTrainer(replace(run.final, test=test, folds=1)), []
+    for count in (TRIALS // 2, TRIALS):
+        controller.tell(choices[count - TRIALS // 2 : count], rewards[count - TRIALS // 2 : count])
+        estimates = controller.estimate(choices[:count], rewards[:count])
+        best = choices[np.argsort(-estimates, kind="stable")[:_FINALISTS]]
         joined = space.shortened([space.policy(own) for own in best])
-        results = [full.train([Trial(0, 500 + 2 * seed + index, joined)])[0] for index in range(2)]
-        accuracy = np.mean([result.predictions == run.data.test.labels for result in results])
-        return [rewards_of(best, total).mean(), accuracy]
-
-    choices, rewards, found = np.empty((0, *space.sizes.shape)), np.empty(0), []
-    while len(rewards) < total:
-        asked = controller.ask(size)
-        choices, rewards = np.concatenate([choices, asked]), np.append(rewards, rewards_of(asked, len(rewards)))
-        controller.tell(asked, rewards[-size:])
-        if len(rewards) in (total // 2, total):
-            found.append(scores(choices, rewards))
-    np.savez(kept, choices=choices, rewards=rewards, scores=found)
-    return dict(np.load(kept))
+        results = [full.train([Trial(0, 500 + _SEEDS * seed + index, joined)])[0] for index in range(_SEEDS)]
+        accuracy = np.mean([result.predictions == test.labels for result in results])
+        scores.append([_rewards(cheap, space, best, seed, TRIALS).mean(), accuracy])
+    np.save(kept, scores)
+    return np.load(kept)
 
 
 def _margin(differences: np.ndarray) -> str:
@@ -105,7 +115,7 @@ def run(data: Path, fashion: Path, scratch: Path, jobs: int, searches: int) -> N
     each = list(product(TASKS, SEARCHERS, seeds))
     found = in_parallel(jobs, partial(search, every=every, scratch=scratch), *zip(*each, strict=True))
     shape = len(TASKS), len(SEARCHERS), searches, 2, 2  # the last two are the cost and the score
-    scores = np.array([own["scores"] for own in found]).reshape(shape)
+    scores = np.array(found).reshape(shape)
     titles = "The best five trials' reward on new seeds", "Test accuracy of their join, trained in full"
     for title, own in zip(titles, np.moveaxis(scores, -1, 0), strict=True):
         rows: list[list[object]] = [["searcher", *TASKS, "gru's lead", "at half the cost"]]

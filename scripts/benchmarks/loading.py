@@ -1,8 +1,9 @@
 """Loading folders: against ImageFolder on large JPEGs, and how time and memory grow."""
 
-import io
+import itertools
 import os
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +22,18 @@ from augsearch.data.load import load
 from augsearch.data.readers.choose import read
 
 
-def write_folder(root: Path, count: int, height: int, width: int) -> Path:
+def pictures(count: int, height: int, width: int) -> Iterator[np.ndarray]:
     """Crops of real photos, each under a coarse pattern of its own so that no two are near-copies."""
-    crops, generator = photos(min(count, 16), 3, height, width).permute(0, 2, 3, 1).numpy(), np.random.default_rng(0)
-    for index in range(count):
+    crops, generator = photos(16, 3, height, width).permute(0, 2, 3, 1).numpy(), np.random.default_rng(0)
+    for crop in itertools.islice(itertools.cycle(crops), count):
         pattern = Image.fromarray(generator.integers(256, size=(8, 8, 3), dtype=np.uint8)).resize((width, height))
-        image = Image.blend(Image.fromarray(crops[index % len(crops)]), pattern, 0.5)
+        yield crop // 2 + np.asarray(pattern) // 2
+
+
+def write_folder(root: Path, count: int, height: int, width: int) -> Path:
+    for index, picture in enumerate(pictures(count, height, width)):
         (folder := root / f"class{index % 10}").mkdir(parents=True, exist_ok=True)
-        with io.BytesIO() as file:
-            image.save(file, "JPEG", quality=90)
-            (folder / f"{index}.jpg").write_bytes(file.getvalue())
+        Image.fromarray(picture).save(folder / f"{index}.jpg", quality=90)
     return root
 
 

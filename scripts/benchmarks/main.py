@@ -13,16 +13,29 @@ import cluster
 import commands
 import controllers
 import copies
+import features
 import finetuning
 import loading
+import nets
 import other_tasks
 import quality
+import race
+import release
 import shifts
 import soak
 import stand_ins
 import surrogate
 import torch
 from common import machine
+
+_NEEDS = {
+    **dict.fromkeys(
+        ("quality", "shifts", "controllers", "copies", "finetuning", "stand-ins", "race"), ("data", "fashion")
+    ),
+    **dict.fromkeys(("tasks", "budgets", "nets"), ("data",)),
+    "release": ("data", "earlier"),
+    "surrogate": ("scratch",),  # of a run of `controllers`
+}
 
 
 def main() -> None:
@@ -31,6 +44,7 @@ def main() -> None:
     parser.add_argument("--scratch", type=Path, help="keep runs here, for a later call to continue from")
     parser.add_argument("--data", type=Path, help="the archives that docs/benchmarks.md lists")
     parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's four IDX files")
+    parser.add_argument("--earlier", type=Path, help="the src folder of an earlier release, for the suite `release`")
     parser.add_argument("--jobs", type=int, default=1, help="searches at once")
     parser.add_argument("--searches", type=int, default=3, help="for each set")
     options = parser.parse_args()
@@ -47,6 +61,10 @@ def main() -> None:
         "stand-ins": lambda scratch: stand_ins.run(options.data, options.fashion, scratch.with_name("finetuning")),
         "tasks": lambda scratch: other_tasks.run(options.data, scratch, options.jobs, options.searches),
         "budgets": lambda scratch: budgets.run(options.data, scratch),
+        "nets": lambda scratch: nets.run(options.data, scratch),
+        "race": lambda scratch: race.run(*sets, scratch, options.searches),
+        "release": lambda scratch: release.run(options.data, options.earlier, scratch),
+        "features": features.run,
         "cluster": cluster.run,
         "precision": children.precision,
         "gpu-augment": lambda _: augment.run_on_gpu(),
@@ -62,14 +80,9 @@ def main() -> None:
     chosen = options.suites or [*list(suites)[:4], *["gpu-augment", "gpu-children"] * torch.cuda.is_available()]
     if set(chosen) - set(suites):
         parser.error(f"the suites are: {', '.join(suites)}")
-    if not all(sets) and (
-        needy := {"quality", "shifts", "controllers", "copies", "finetuning", "stand-ins"} & {*chosen}
-    ):
-        parser.error(f"{' and '.join(sorted(needy))}: give --data and --fashion")
-    if "surrogate" in chosen and not options.scratch:
-        parser.error("surrogate needs the --scratch of a run of controllers")
-    if {"tasks", "budgets"} & set(chosen) and not options.data:
-        parser.error("tasks and budgets need --data")
+    for name in chosen:
+        if missing := [f"--{option}" for option in _NEEDS.get(name, ()) if not getattr(options, option)]:
+            parser.error(f"{name} needs {' and '.join(missing)}")
     print(machine())
     for name in chosen:
         with tempfile.TemporaryDirectory() as temporary:

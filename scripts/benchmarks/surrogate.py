@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from augsearch.controllers.surrogate import Surrogate
 from augsearch.spaces.wide import FeatureWeights, WideSpace
 
-_CHANNELS = {"MNIST": 1, "Fashion-MNIST": 1, "EuroSAT": 3}
+_CHANNELS = {"MNIST": 1, "Fashion-MNIST": 1, "EuroSAT": 3, "steel": 1, "stain": 3, "scanner": 1}
 
 
 def fit(searches: list[tuple[WideSpace, np.ndarray, np.ndarray]]) -> tuple[FeatureWeights, float]:

@@ -98,7 +98,7 @@ def _search(
         loop = SearchLoop(context, controller, board, fold_offsets.measure(context, trial, plan.trial_folds))
         loop.run(stand_in or trial)
     ranked = {id: loop.choices[id] for id in loop.ranking()}
-    searched = finalists(space, ranked, context.settings, milder=bool(stand_in))
+    searched = finalists(space, ranked, context.settings, milder=bool(stand_in), with_gentle=bool(plan.gentle))
 
     # The best of them and the fixed recipes train again on fresh seeds. Validation picks the policy and its rival.
     with context.timed("playoff"):

@@ -4,6 +4,7 @@ import contextlib
 
 from augsearch.config import objects
 from augsearch.executors.base import Executor
+from augsearch.imports import collector_paused
 from augsearch.request import Outcome, Request
 
 
@@ -15,12 +16,12 @@ def start(request: Request) -> Outcome:
         with folder.locked(), contextlib.ExitStack() as stack:
             if not request.resuming:
                 folder.require_unused()  # again, now that nobody else can start here
-            with contextlib.chdir(request.workdir):
-                entry = {"_target_": settings.executor._target_}
-                executor = stack.enter_context(
-                    objects.build("executor", entry, Executor, settings, request.lock_folder)
-                )
-            from augsearch.run import run
+            with collector_paused():
+                with contextlib.chdir(request.workdir):
+                    entry = {"_target_": settings.executor._target_}
+                    executor = objects.build("executor", entry, Executor, settings, request.lock_folder)
+                stack.enter_context(executor)
+                from augsearch.run import run
 
             return run(request, executor)
     finally:

@@ -140,6 +140,7 @@ def test_only_the_search_trains_the_stand_in(tmp_path):
     summary = search(tmp_path, *overrides, model=Noting).summary
     (stand_in,) = summary["proxy"]["stand_ins"]
     assert (summary["proxy"]["used"], stand_in["height"], stand_in["epochs"]) == ("shrunk", 16, 2)
+    assert {"gentle 1", "gentle 2", "gentle 3"} <= {entry["name"] for entry in summary["playoff"]}
     assert "32x32, trained for 4 epochs" in summary["sentence"]
     assert "rank correlation with the real child" in (tmp_path / "report.html").read_text()
 

@@ -5,7 +5,7 @@ from running import settings_of
 from augsearch import Policy, Step
 from augsearch.spaces.wide import WideSpace
 from augsearch.stages import ablation, extras, simplify
-from augsearch.stages.finalists import finalists, most
+from augsearch.stages.finalists import finalists, gentle, most
 
 NAMES = ("Rotate", "Zoom", "Shear", "Stretch", "Shift", "Cutout", "Noise", "Blur", "Hue", "Color", "Gamma", "Contrast")
 
@@ -67,6 +67,27 @@ def test_longer_training_and_stand_ins_bring_stronger_and_milder_finalists():
     joined = sorted((name for name in shifts if "joined" in name), key=shifts.get)
     assert joined == ["joined x0.5", "joined", "joined x1.4", "joined x2.0", "joined x2.8"]
     assert len(entries) == most(settings, 2, milder=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "overrides", "lengths"),
+    [
+        ((3, 32, 32), [], [1, 2, 3]),
+        ((3, 32, 48), [], [1, 2]),
+        ((3, 32, 32), ["space.exclude=[HorizontalFlip]"], [1, 2]),
+        ((3, 32, 32), ["space.exclude=[HorizontalFlip,VerticalFlip,QuarterTurn]"], []),
+    ],
+)
+def test_gentle_finalists_are_flips_alone_and_keep_the_rules(shape, overrides, lengths):
+    space = WideSpace(settings_of(*overrides).space, shape)
+    policies = gentle(space).values()
+    assert [len(list(policy.steps())) for policy in policies] == lengths
+    assert all(space.rules.permit(policy) for policy in policies)
+    assert {step.function for own in policies for step in own.steps()} <= {
+        "HorizontalFlip",
+        "VerticalFlip",
+        "QuarterTurn",
+    }
 
 
 def test_the_best_views_are_added_only_if_they_help():

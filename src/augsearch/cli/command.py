@@ -1,6 +1,7 @@
 """The command. It loads only what the sub-command needs."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -71,3 +72,4 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with exit_statuses():
         _run(sys.argv[1:])
+    gc.freeze()  # or leaving would take a second, in which Python looks through all of torch

@@ -13,6 +13,8 @@ from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from typing import Any
 
+from augsearch.imports import collector_paused
+
 
 def _watch(parent: int) -> None:
     while os.getppid() == parent:
@@ -27,11 +29,12 @@ def _unpack(content: bytes, spans: list[tuple[int, int]], shared: mmap.mmap) -> 
 def main(descriptor: int, device: int, parent: int) -> None:
     # First, so that a parent killed during the slow imports leaves nothing behind either.
     threading.Thread(target=_watch, args=(parent,), daemon=True).start()
-    from augsearch.executors.pool import Signal
-    from augsearch.executors.serve import Server
-
     connection = Connection(descriptor)
-    server = Server(device, partial(connection.send, Signal.PROGRESS))
+    with collector_paused():
+        from augsearch.executors.pool import Signal
+        from augsearch.executors.serve import Server
+
+        server = Server(device, partial(connection.send, Signal.PROGRESS))
     connection.send(Signal.READY)
     while True:
         workload, trials = connection.recv()

@@ -64,6 +64,7 @@ def plan(planned: Plan) -> str:
         heading += f"; the budget is {in_words(planned.budget)} (search.budget)"
     recipes = f"{len(planned.recipes)} recipes"
     finalists = f"{planned.finalists} finalist{'s' * (planned.finalists != 1)}"
+    finalists += f", {planned.gentle} gentle policies" * bool(planned.gentle)
     folds = f", validated on {planned.folds} folds" * (planned.folds > 1)
     contents = {
         "check": f"{recipes}, on the child and on each stand-in",

@@ -102,6 +102,10 @@ class Space:
         """Choices (n, slots, 3) that a warm start tries first."""
         return np.empty((0, *self.sizes.shape))
 
+    def gentle(self) -> np.ndarray:
+        """Choices (n, slots, 3) that a real model always gets to try."""
+        return np.empty((0, *self.sizes.shape))
+
     def stronger(self, choices: np.ndarray, factor: float) -> np.ndarray:
         """The same policy with its magnitudes raised, as longer training wants."""
         raised = choices.copy()

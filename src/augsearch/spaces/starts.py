@@ -1,4 +1,4 @@
-"""The first round of a warm start in the wide space."""
+"""Policies of the wide space that are tried before any search."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ _NEAREST = {"interpolation": 1.0}
 _SLIGHT = {"Shift": 0.11, **_NEAREST}
 _WARPS = {"Shift": 0.22, "Rotate": 0.44, "Zoom": 0.33, "Stretch": 0.22, "Shear": 0.33, "Elastic": 0.33}
 _TONES = ("Solarize", "Sharpness", "Equalize", "Color", "AutoContrast", "Posterize", "Contrast", "Gamma", "Brightness")
+
+# Flips alone often suit a short fine-tuning best, and no stock recipe has them without a crop.
+GENTLE = [Start(flips | _NEAREST) for flips in (_MIRROR, {**_MIRROR, "VerticalFlip": 1.0}, _FLIPS[2])]
 
 # Gentle ones first, since a fine-tuned net wants those and its search may be short.
 STARTS = [

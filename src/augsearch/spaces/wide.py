@@ -9,7 +9,7 @@ import numpy as np
 from augsearch.policy.ops import WIDE_FUNCTIONS, Op
 from augsearch.policy.policy import INTERPOLATIONS, Policy, Step
 from augsearch.spaces.space import MAGNITUDE, OPTION, PROBABILITY, Slot, Space
-from augsearch.spaces.starts import STARTS
+from augsearch.spaces.starts import GENTLE, STARTS, Start
 
 # These are off, or on with the probability that makes all their outcomes equally likely.
 _SWITCHES = {"HorizontalFlip": 0.5, "VerticalFlip": 0.5, "QuarterTurn": 0.75}
@@ -119,8 +119,15 @@ class WideSpace(Space):
         return logits
 
     def starts(self) -> np.ndarray:
-        starts, names = np.zeros((len(STARTS), *self.sizes.shape)), [op.name for op in self.functions]
-        for choices, (strengths, functions, probability, strength) in zip(starts, STARTS, strict=True):
+        return self._spelt(STARTS)
+
+    def gentle(self) -> np.ndarray:
+        return self._spelt(GENTLE)
+
+    def _spelt(self, wanted: Sequence[Start]) -> np.ndarray:
+        """Their choices, without the repeats that the user's rules or the images' shape leave."""
+        starts, names = np.zeros((len(wanted), *self.sizes.shape)), [op.name for op in self.functions]
+        for choices, (strengths, functions, probability, strength) in zip(starts, wanted, strict=True):
             leading, operations = choices[: -self.operations], choices[-self.operations :]
             for row, slot in zip(leading, self.slots, strict=False):
                 column = MAGNITUDE if slot.name in _GRADED else OPTION

@@ -34,7 +34,15 @@ def _best_distinct(space: Space, ranked: Mapping[int, np.ndarray], count: int) -
     return list(ids.values())
 
 
-def finalists(space: Space, ranked: Mapping[int, np.ndarray], settings: Settings, milder: bool) -> dict[str, Policy]:
+def gentle(space: Space) -> dict[str, Policy]:
+    """They skip the search, whose few or cheapened trials would pass over their small gains."""
+    policies = [space.shortened([space.policy(choices)]) for choices in space.gentle()]
+    return {f"gentle {number}": policy for number, policy in enumerate(policies, 1) if policy.depth}
+
+
+def finalists(
+    space: Space, ranked: Mapping[int, np.ndarray], settings: Settings, milder: bool, with_gentle: bool = False
+) -> dict[str, Policy]:
     """The best trials, their join, and that join at other strengths. `ranked` holds each trial's choices."""
     search = settings.search
     ids = _best_distinct(space, ranked, search.finalists)
@@ -55,5 +63,6 @@ def finalists(space: Space, ranked: Mapping[int, np.ndarray], settings: Settings
     name, members = ("joined", ids) if len(ids) > 1 and steps <= MAX_STEPS else (f"trial {ids[0]}", ids[:1])
     for factor in (1, *_factors(settings, milder)):
         entries[name if factor == 1 else f"{name} x{factor}"] = combined(members, factor)
+    entries |= gentle(space) if with_gentle else {}
     first_names = {policy: name for name, policy in reversed(entries.items())}
     return {name: policy for name, policy in entries.items() if first_names[policy] == name}

@@ -83,7 +83,10 @@ def _new_plan(request: Request, prepared: Prepared, executor: Executor) -> Plan:
 def _stored_plan(request: Request, prepared: Prepared) -> Plan:
     """With the number of trials that the run has now been asked for."""
     record, trials = request.folder.read("run.json"), prepared.settings.search.trials
-    plan = Plan.from_dict(record["plan"]) if "plan" in record else sizes.as_asked(prepared)
+    if "plan" in record:
+        plan = Plan.from_dict(record["plan"])
+    else:  # format 1
+        plan = dataclasses.replace(sizes.as_asked(prepared), gentle=0)
     # The command that began the run, given again, asks for nothing new.
     first = stored.load(request.folder.path)["search"]["trials"]
     repeated = request.composed.document["search"]["resume"] and trials == first

@@ -21,7 +21,7 @@ from augsearch.storage import fingerprints
 from augsearch.tasks.base import Task
 
 Rival = Policy | ForeignTransform
-_TAKEN = re.compile(r"policy( with .*)?|labels|search|joined( .*)?|trial \d+.*")  # the run's own entries
+_TAKEN = re.compile(r"policy( with .*)?|labels|search|joined( .*)?|(trial|gentle) \d+.*")  # a run's own
 
 
 def _named(name: str, size: tuple[int, int]) -> Any:

@@ -22,15 +22,16 @@ class _Limits(NamedTuple):
     verdict_seeds: int
     ablate: bool = False
     extras: tuple[str, ...] = ()
+    gentle: bool = True
 
 
 _SMALLER = (
     _Limits(99, 5, 3, 5, ablate=True, extras=("mix", "views")),
     _Limits(10, 3, 3, 4, extras=("mix", "views")),
-    _Limits(8, 3, 2, 3, extras=("views",)),
-    _Limits(8, 3, 2, 3),
+    _Limits(8, 2, 3, 3, extras=("views",)),
+    _Limits(8, 2, 3, 3),
     _Limits(6, 2, 1, 3),
-    _Limits(3, 1, 1, 2),
+    _Limits(3, 1, 1, 2, gentle=False),
 )
 _FEWEST_CHECKED = 6  # recipes, for a rank correlation to mean anything
 # The first few span gentle and strong, which is what the check and the choice of a rival need.
@@ -55,11 +56,14 @@ def as_asked(prepared: Prepared) -> Plan:
     if not search.finalists:
         return plan
     simplifies = search.simplify and search.winner == "playoff"
-    is_short = isinstance(prepared.subject, Controller) and prepared.subject.space.shortens
+    assert isinstance(prepared.subject, Controller)
+    space = prepared.subject.space
+    if search.winner == "playoff" and not prepared.work.model.small:
+        plan = dataclasses.replace(plan, gentle=len(finalists.gentle(space)))
     possible = [extra for extra in extras.possible(prepared.final) if extra in search.extras]
     if "search.extras" in prepared.chosen and (idle := set(search.extras) - set(possible)):
         raise InputError(f"search.extras cannot act with {min(idle)}, which needs {extras.NEEDS[min(idle)]}.")
-    return dataclasses.replace(plan, simplify=simplifies, ablate=simplifies and is_short, extras=possible)
+    return dataclasses.replace(plan, simplify=simplifies, ablate=simplifies and space.shortens, extras=possible)
 
 
 def _trial_training(prepared: Prepared) -> str:
@@ -83,6 +87,7 @@ def _limited(prepared: Prepared, asked: Plan, limits: _Limits) -> Plan:
         playoff_seeds=_size(prepared, "search.playoff_seeds", asked.playoff_seeds, limits.playoff_seeds),
         verdict_seeds=_size(prepared, "verdict.seeds", asked.verdict_seeds, limits.verdict_seeds),
         recipes=[name for name in asked.recipes if name in needed],
+        gentle=asked.gentle * limits.gentle,
         shown=asked.shown[:1],
         trial_folds=asked.trial_folds if limits.ablate else 1,
         ablate=asked.ablate and limits.ablate,
@@ -115,7 +120,7 @@ def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
         heats = playoff.children([0, rivals * (rivals > 1)], plan.playoff_seeds)
         mixes = "mix" in extras.rows(prepared.subject, prepared.final)
         return {"play-off": heats, "verdict": [(1 + mixes + rivals) * seeds]}
-    searched = finalists.most(settings, plan.finalists, bool(plan.stand_ins))
+    searched = finalists.most(settings, plan.finalists, bool(plan.stand_ins)) + plan.gentle
     recipes = len(plan.recipes)
     competing = recipes if plan.finalists and settings.search.recipes else 0
     others = (recipes - competing + rivals) * bool(seeds)

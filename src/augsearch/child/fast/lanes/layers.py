@@ -10,6 +10,7 @@ from augsearch.child.fast.lanes import pointwise, products
 from augsearch.child.fast.lanes.vectors import LANES
 
 Size = tuple[int, int]
+_TURNED = 6  # positions, which with the inputs that they read fit the first cache
 
 
 def zeros(tiles: int, channels: int, size: Size) -> np.ndarray:
@@ -53,6 +54,9 @@ class Product:
         self.bias = None if module.bias is None else module.bias.detach().numpy()
         self.of_weights = _gradient(module.weight).reshape(self.shape[0], -1)
         self.of_bias = None if module.bias is None else _gradient(module.bias)
+        is_wide = self.shape[0] % LANES == 0 and x.shape[1] % 8 == 0 and len(self.links) > 1
+        shapes = (_TURNED, LANES, LANES), (self.of_weights.shape[1], LANES)
+        self.room = [torch.zeros(shape).numpy() for shape in shapes] if is_wide else []
         self.no_bias = np.zeros(max(self.weights.shape[:2]), np.float32)
         self.x, self.y, self.dx = x, zeros(len(x), self.shape[0], self.size), zeros(len(x), x.shape[1], size)
         positions, taps = np.indices(self.links.shape)
@@ -67,7 +71,10 @@ class Product:
     def backward(self, dy: np.ndarray) -> np.ndarray:
         if self.bias is not None:
             pointwise.channel_sums(dy, self.of_bias)
-        products.weight_gradient(self.x, dy, self.links, self.of_weights)
+        if self.room:
+            products.wide_weight_gradient(self.x, dy, self.links, self.of_weights, *self.room)
+        else:
+            products.weight_gradient(self.x, dy, self.links, self.of_weights)
         if not self.first:
             products.convolve(dy, self.weights.transpose(1, 0, 2), self.no_bias, self.reverse, self.dx)
         return self.dx

@@ -5,7 +5,7 @@ Blocks of channels that run past the end repeat the last one, which is cheaper t
 
 import numpy as np
 
-from augsearch.child.fast.lanes.vectors import fma, load, splat, store, total
+from augsearch.child.fast.lanes.vectors import LANES, fma, load, splat, store, total
 from augsearch.jit import kernel
 
 
@@ -76,3 +76,48 @@ def weight_gradient(x: np.ndarray, dy: np.ndarray, links: np.ndarray, gradient: 
             gradient[o1, i], gradient[o1, j], gradient[o1, k] = total(i1), total(j1), total(k1)
             gradient[o2, i], gradient[o2, j], gradient[o2, k] = total(i2), total(j2), total(k2)
             gradient[o3, i], gradient[o3, j], gradient[o3, k] = total(i3), total(j3), total(k3)
+
+
+@kernel
+def wide_weight_gradient(
+    x: np.ndarray, dy: np.ndarray, links: np.ndarray, gradient: np.ndarray, turned: np.ndarray, sums: np.ndarray
+) -> None:
+    """The same for outputs that fill vectors, and inputs in eights. With outputs in the lanes it reads far less.
+
+    `turned` (positions, images, LANES) holds a few positions of dy at a time, and `sums` is (taps * inputs, LANES).
+    """
+    inputs, x_rows, taps = x.shape[1], x.shape[2], links.shape[1]
+    for first in range(0, dy.shape[1], LANES):
+        sums[:] = 0
+        for tile in range(len(x)):
+            for start in range(0, len(links), len(turned)):
+                count = min(len(turned), len(links) - start)
+                for at in range(count):
+                    for output in range(LANES):
+                        row, target = dy[tile, first + output, start + at], turned[at]
+                        for image in range(LANES):
+                            target[image, output] = row[image]
+                for c in range(0, inputs, 8):
+                    x0, x1, x2, x3 = x[tile, c], x[tile, c + 1], x[tile, c + 2], x[tile, c + 3]
+                    x4, x5, x6, x7 = x[tile, c + 4], x[tile, c + 5], x[tile, c + 6], x[tile, c + 7]
+                    for tap in range(taps):
+                        r = tap * inputs + c
+                        a0, a1, a2, a3 = load(sums, r), load(sums, r + 1), load(sums, r + 2), load(sums, r + 3)
+                        a4, a5, a6, a7 = load(sums, r + 4), load(sums, r + 5), load(sums, r + 6), load(sums, r + 7)
+                        for at in range(count):
+                            source = links[start + at, tap]
+                            if source == x_rows - 1:
+                                continue
+                            for image in range(LANES):
+                                v = load(turned, at * LANES + image)
+                                a0, a1 = fma(splat(x0[source, image]), v, a0), fma(splat(x1[source, image]), v, a1)
+                                a2, a3 = fma(splat(x2[source, image]), v, a2), fma(splat(x3[source, image]), v, a3)
+                                a4, a5 = fma(splat(x4[source, image]), v, a4), fma(splat(x5[source, image]), v, a5)
+                                a6, a7 = fma(splat(x6[source, image]), v, a6), fma(splat(x7[source, image]), v, a7)
+                        store(sums, r, a0), store(sums, r + 1, a1), store(sums, r + 2, a2), store(sums, r + 3, a3)
+                        store(sums, r + 4, a4), store(sums, r + 5, a5), store(sums, r + 6, a6), store(sums, r + 7, a7)
+        for output in range(LANES):
+            row = gradient[first + output]
+            for c in range(inputs):
+                for tap in range(taps):
+                    row[c * taps + tap] = sums[tap * inputs + c, output]
