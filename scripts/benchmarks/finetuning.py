@@ -158,10 +158,11 @@ def _search(overrides: tuple[str, ...], folder: Path) -> Any:
 
 
 def _real_trainings(folder: Path, searched_on: str) -> float:
-    """The cost of all the run's children in real ones, by its plan's timings, which other load cannot change."""
+    """The cost of the search and play-off in real children, by its plan's timings, which other load cannot change."""
     plan = json.loads((folder / "run.json").read_text())["plan"]
     estimate = plan["estimate"]
-    later = sum(line["stage"] == "playoff" for line in lines(folder / "retrains.jsonl")) - len(plan["recipes"])
+    real = [line for line in lines(folder / "retrains.jsonl") if line["stage"] == "playoff"]
+    later = sum(not line["name"].startswith("extras") for line in real) - len(plan["recipes"])
     return later + (estimate["stages"]["check"] + estimate["searches"][searched_on]) / estimate["training"]
 
 

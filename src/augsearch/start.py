@@ -2,9 +2,9 @@
 
 import contextlib
 
+from augsearch.collector import collector_paused
 from augsearch.config import objects
 from augsearch.executors.base import Executor
-from augsearch.imports import collector_paused
 from augsearch.request import Outcome, Request
 
 

@@ -5,7 +5,6 @@ once for a whole kernel. Lean kernels count no references, so they cannot make a
 """
 
 import functools
-import gc
 import types
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +19,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 from augsearch import jit
+from augsearch.collector import collector_paused
 
 _LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
 # Numba's other passes serve closures, array expressions and reference counts.
@@ -96,14 +96,8 @@ class _Compiler(compiler.CompilerBase):
         return [passes]
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        # The compiler makes many objects, and the collections that they set off go through all of torch's too.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with collector_paused():
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:

@@ -22,8 +22,7 @@ def _convolutions(work: Workload) -> list[tuple[nn.Conv2d, torch.Size]]:
         found[repr(layer), inputs[0].shape[1:]] = layer, inputs[0].shape[1:]
 
     hooks = [layer.register_forward_pre_hook(note) for layer in net.modules() if isinstance(layer, nn.Conv2d)]
-    height, width = work.task.crop or work.train.images.shape[2:]
-    images = work.task.padded(torch.tensor(work.train.images[:2, :, :height, :width]))
+    images = work.task.small_batch(work.train.images)
     with torch.no_grad():
         net(Normalize(work.child, channels_last=False)(images))
     for hook in hooks:

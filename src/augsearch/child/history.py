@@ -42,10 +42,12 @@ def tested(work: Workload, outputs: Outputs) -> dict[str, Any]:
     return fields | {"test_score": outputs.logged}
 
 
-def under_views(work: Workload, sets: Sequence[Views], kept: Callable[[View], np.ndarray]) -> list[dict[str, Any]]:
-    """Fields for each set, on the test split if there is one, from the mean of what is `kept` of each view."""
+def under_views(
+    work: Workload, sets: Sequence[Views], plain: np.ndarray, kept: Callable[[View], np.ndarray]
+) -> list[dict[str, Any]]:
+    """Fields for each set, from the mean of `plain` and what is `kept` of each view. On the test split, if any."""
     once, scored = functools.cache(kept), tested if work.test else validated
-    return [scored(work, Outputs(np.mean([once(view) for view in (View(), *views)], axis=0))) for views in sets]
+    return [scored(work, Outputs(np.mean([plain, *map(once, views)], axis=0))) for views in sets]
 
 
 def weights_of(net: nn.Module) -> dict[str, np.ndarray]:

@@ -127,8 +127,7 @@ def probe(model: Model, settings: ChildSettings, images: np.ndarray, task: Task)
         # Its hooks may build the net or change its input, so only a Trainer can try it.
         weights = [weight.detach().flatten()[:8] for weight in net.parameters() if not nn.parameter.is_lazy(weight)]
         return dataclasses.replace(model, hooks=True), net, torch.cat([torch.zeros(1), *weights])
-    height, width = task.crop or images.shape[2:]
-    batch = task.for_model(model, net).padded(torch.tensor(images[:2, :, :height, :width]))
+    batch = task.for_model(model, net).small_batch(images)
     shape = (2, len(settings.mean or ()), *batch.shape[2:])
     try:
         logits = _step(net, settings, batch, model.channels_last)

@@ -133,7 +133,7 @@ class PlainPath:
         if work.test:
             kept(View())
             fields |= history.tested(work, scoring.outputs)
-        fields["viewed"] = history.under_views(work, trial.views, kept)
+        fields["viewed"] = history.under_views(work, trial.views, scoring.outputs.kept, kept)
         if "error" not in fields and work.keep_weights:
             fields["weights"] = history.weights_of(module if work.model.hooks else module.net)
         return fields

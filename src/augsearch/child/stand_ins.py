@@ -15,6 +15,7 @@ from augsearch.config import options
 from augsearch.config.schema.child import ChildSettings
 from augsearch.config.schema.fields import from_mapping
 from augsearch.data.dataset import Split
+from augsearch.data.frames import scaled
 from augsearch.tasks.base import Task
 
 _SMALLEST_HALVED = 32
@@ -33,8 +34,7 @@ def forms(kind: str, work: Workload) -> list[StandIn]:
     if kind == "features":
         return [StandIn(kind, height, width, _PASSES)] if work.child.pretrained else []
     shrink = min(1, (work.task.small_side or math.inf) / math.sqrt(height * width))
-    size = max(4, round(height * shrink)), max(4, round(width * shrink))
-    return [StandIn(kind, *size, work.task.epochs(len(work.train)))]
+    return [StandIn(kind, *scaled((height, width), shrink), work.task.epochs(len(work.train)))]
 
 
 def workload(stand_in: StandIn, work: Workload) -> Workload:

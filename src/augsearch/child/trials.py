@@ -9,6 +9,7 @@ import math
 
 from augsearch.child import stand_ins
 from augsearch.child.work import StandIn, Workload
+from augsearch.data.frames import scaled
 
 _FEWEST_STEPS = 100  # below which a child says little about a longer one
 _FEWEST_PER_CLASS = 10
@@ -25,7 +26,7 @@ def _shrunk(work: Workload, cost: float) -> Workload:
     shrink = max(side / math.sqrt(height * width), 0.5 if cost <= 0.5 else 1)
     if shrink > _NEAR_ENOUGH:
         return work
-    size = max(4, round(height * shrink)), max(4, round(width * shrink))
+    size = scaled((height, width), shrink)
     return stand_ins.workload(StandIn("shrunk", *size, work.child.epochs or 1), work)
 
 
@@ -42,7 +43,7 @@ def _with_fewer_images(work: Workload, share: float) -> Workload:
 
 def pixels(work: Workload) -> int:
     """That pass through the net in training."""
-    return work.steps * (work.child.batch_size or 1) * math.prod(work.train.images.shape[2:])
+    return work.steps * work.step_pixels
 
 
 def cheaper(work: Workload, cost: float) -> Workload:

@@ -96,6 +96,10 @@ class Workload:
     def steps(self) -> int:
         return (self.child.epochs or 1) * math.ceil(len(self.train) / (self.child.batch_size or 1))
 
+    @property
+    def step_pixels(self) -> int:
+        return min(self.child.batch_size or 1, len(self.train)) * math.prod(self.train.images.shape[2:])
+
     def held_out(self, fold: int) -> np.ndarray:
         """Which training images a fold after the first validates on."""
         assert self.train.places is not None

@@ -13,7 +13,7 @@ from augsearch.errors import InputError
 _ALPHA_SAMPLE = 8  # files that are decoded to see what their alpha channel holds
 
 
-class Survey(NamedTuple):
+class FileSample(NamedTuple):
     options: Options
     shapes: list[tuple[int, int, int]]  # upright
     notes: list[str]
@@ -75,7 +75,7 @@ def _keeps_alpha(headers: list[_Header], options: Options, setting: str | None) 
     return True, ["The alpha channel looks like a fourth band and is kept; data.alpha=transparency drops it"]
 
 
-def survey(paths: list[Path], settings: DataSettings) -> Survey:
+def sampled(paths: list[Path], settings: DataSettings) -> FileSample:
     options = Options(settings.max_pixels, settings.channels)
     headers = _headers(paths, options)
     if settings.channels and not any(header.stack for header in headers):
@@ -84,4 +84,4 @@ def survey(paths: list[Path], settings: DataSettings) -> Survey:
     if several := next((header for header in headers if header.more_frames), None):
         advice = "; data.channels=first reads them as channels" if several.stack else ""
         notes.append(f"Only the first frame is used of files with several, such as {several.path.name}{advice}")
-    return Survey(options._replace(keep_alpha=keep_alpha), [header.shape for header in headers], notes)
+    return FileSample(options._replace(keep_alpha=keep_alpha), [header.shape for header in headers], notes)

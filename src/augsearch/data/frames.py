@@ -19,6 +19,11 @@ def size_of(frame: Frame) -> Size:
     return frame.size if isinstance(frame, Cropped) else frame
 
 
+def scaled(size: Size, factor: float) -> Size:
+    """With no side so short that a net could not take it."""
+    return max(4, round(size[0] * factor)), max(4, round(size[1] * factor))
+
+
 def framed(resize: Callable[[Size], np.ndarray], own: Size, frame: Frame) -> np.ndarray:
     """`resize` gives an image, whose own size is `own`, as (C, *size). Crops are rounded as torchvision's are."""
     if not isinstance(frame, Cropped):

@@ -15,7 +15,7 @@ from filelock import FileLock
 from augsearch.config.schema.data import DataSettings
 from augsearch.cores import usable_cores
 from augsearch.data.decode import decode, own_limit, why_unreadable
-from augsearch.data.file_sample import survey
+from augsearch.data.file_sample import sampled
 from augsearch.data.frames import Frame, size_of
 from augsearch.data.source import spread
 from augsearch.errors import InputError
@@ -30,13 +30,13 @@ class FilePixels:
         self._root, self._names = root, names
         self.floats = False
         with own_limit():
-            self.survey = survey([self._path(index) for index in spread(len(names))], settings)
+            self.sample = sampled([self._path(index) for index in spread(len(names))], settings)
 
     def _path(self, index: int) -> Path:
         return self._root / self._names[index]
 
     def shapes(self) -> list[tuple[int, int, int]]:
-        return self.survey.shapes
+        return self.sample.shapes
 
     def identities(self) -> Sequence[Hashable]:
         """Only files of equal length are opened, and only those that also end alike are read whole."""
@@ -62,7 +62,7 @@ class FilePixels:
 
     def read(self, indices: np.ndarray, frames: Sequence[Frame]) -> list[list[np.ndarray] | str]:
         files = [(self._names[index], *self._stamp(index)) for index in indices]
-        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), frames, self.survey.options, files])
+        key = json.dumps([_CACHE_FORMAT, str(self._root.resolve()), frames, self.sample.options, files])
         name = hashlib.sha256(key.encode()).hexdigest()
         # Parallel jobs decode once, and all the cores are in use anyway.
         with cache_folder("images") as folder, FileLock(folder / "lock"):
@@ -84,7 +84,7 @@ class FilePixels:
     def _fill(self, listing: Path, content: Path, indices: np.ndarray, frames: Sequence[Frame]) -> None:
         def attempt(index: int) -> tuple[list[np.ndarray], bool] | str:
             try:
-                return decode(self._path(index), frames, self.survey.options)
+                return decode(self._path(index), frames, self.sample.options)
             except (InputError, MemoryError):
                 raise
             except Exception as error:  # decoders raise many types for a damaged file

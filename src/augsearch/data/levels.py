@@ -25,8 +25,7 @@ def fit_scale(train: Sequence[np.ndarray], floats: bool) -> Scale | None:
         if floats and low >= 0 and white / 2 < high <= white:
             return Scale(0, white, floats)
     # A few hot or dead pixels must not flatten everything else.
-    stride = 1 + sum(image.size for image in deep) // 10**7
-    inner = np.quantile(np.concatenate([image.ravel()[::stride] for image in deep]), [1e-4, 1 - 1e-4])
+    inner = np.quantile(no_data.sample_of(deep, most=10**7), [1e-4, 1 - 1e-4])
     reach = inner[1] - inner[0]
     if reach > 0:
         low, high = max(low, float(inner[0] - reach / 2)), min(high, float(inner[1] + reach / 2))

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from augsearch.data.frames import Size
+from augsearch.data.frames import Size, scaled
 
 LARGEST_DEFAULT_SIDE = 64
 _ALIKE = np.log(1.1)  # proportions that differ by less are the same to the eye
@@ -33,8 +33,7 @@ def common_size(shapes: list[tuple[int, int, int]], side: int | None, largest: i
     sizes = [shape[1:] for shape in shapes]
     if typical := _typical(sizes):
         height, width = typical
-        shrink = min(1, largest / (height * width) ** 0.5)
-        return max(4, round(height * shrink)), max(4, round(width * shrink))
+        return scaled(typical, min(1, largest / (height * width) ** 0.5))
     side = int(np.median([max(size) for size in sizes]))
     return (max(4, min(side, largest)),) * 2
 

@@ -13,7 +13,7 @@ from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from typing import Any
 
-from augsearch.imports import collector_paused
+from augsearch.collector import collector_paused
 
 
 def _watch(parent: int) -> None:

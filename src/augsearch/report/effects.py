@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from augsearch.policy.ops import OPS
+from augsearch.stages.statistics import quantile
 
 _FEWEST_SPARE_TRIALS = 12  # beyond one for each function, to tell the noise by
 _FEWEST_USES = 5  # trials with a function, or at another dose than its commonest
@@ -64,7 +64,7 @@ def effects(trials: Sequence[Counter[str]], rewards: Sequence[float]) -> dict[st
     means, deviations = _fit(table, scores, noise)
     found = {}
     for column in np.argsort(-means[1:]) + 1:
-        margin = stdtrit(freedom, 0.975) * deviations[column]
+        margin = quantile(freedom + 1) * deviations[column]
         varied = len(table) - np.unique(table[:, column], return_counts=True)[1].max()
         if varied >= _FEWEST_USES and 2 * margin < np.ptp(rewards):
             mean = means[column]

@@ -34,10 +34,6 @@ class CannotTrain(InputError):
         super().__init__(f"A child cannot train. {result.error}{place}")
 
 
-def _step_pixels(work: Workload) -> int:
-    return min(work.child.batch_size or 1, len(work.train)) * math.prod(work.train.images.shape[2:])
-
-
 def _scoring(work: Workload) -> float:
     """The cost of a batch that is only scored, in training steps."""
     size = work.train.images.shape[2:]
@@ -58,7 +54,7 @@ class Cost:
     def seconds(self, work: Workload) -> float:
         validations = (work.child.epochs or 1) + 1 if work.validates_each_epoch else 1
         scored = (validations * len(work.val) + len(work.test or ())) / (work.child.batch_size or 1)
-        step = self.step * _step_pixels(work) / self.step_pixels
+        step = self.step * work.step_pixels / self.step_pixels
         return self.setup + step * (work.steps + _scoring(work) * scored)
 
 
@@ -91,4 +87,4 @@ def measure(work: Workload, executor: Executor) -> Cost:
     # Noise can make the longer training seem the quicker.
     step = max((seconds - shortest) / max(steps - fewest, 1), seconds / steps / 4)
     memory, device_memory = map(max, zip(*(result.memory for result in results), strict=True))
-    return Cost(max(seconds - step * (steps + _scoring(work)), 0), step, _step_pixels(work), memory, device_memory)
+    return Cost(max(seconds - step * (steps + _scoring(work)), 0), step, work.step_pixels, memory, device_memory)

@@ -132,6 +132,11 @@ class Task(ABC):
     def padded(self, images: Tensor) -> Tensor:
         return images
 
+    def small_batch(self, images: np.ndarray) -> Tensor:
+        """Two of them as they are trained on, to try a net with."""
+        height, width = self.crop or images.shape[2:]
+        return self.padded(torch.tensor(images[:2, :, :height, :width]))
+
     def batch(self, images: Tensor, targets: Any, as_dataset: bool) -> Any:
         """For a LightningModule, which may change it in place. `as_dataset` keeps the keys of the user's items."""
         keyed = as_dataset and self.form.image_key

@@ -96,7 +96,8 @@ class PackModule(LightningModule):
             return
         losses, kept = (self._losses / self._epoch_steps).tolist(), []
         self._losses.zero_()
-        for child, outputs in enumerate(self._kept(self._data.val[0], self.work.val)):
+        validated = self._kept(self._data.val[0], self.work.val)
+        for child, outputs in enumerate(validated):
             if self.histories[child].out_of_patience:
                 continue  # it has stopped, though the rest of its pack goes on
             fields = history.validated(self.work, Outputs(outputs))
@@ -104,30 +105,27 @@ class PackModule(LightningModule):
             if "error" not in fields and (best if settings.patience else last):
                 self.results[child] = fields
                 kept.append(child)
-        self._test(kept)
-        self._score_views(kept)
+        if kept:
+            self._finish(kept, validated)
         self.trainer.should_stop |= all(own.out_of_patience for own in self.histories)
 
-    def _test(self, children: list[int]) -> None:
-        """Test predictions and weights are those of the epoch that validation chose."""
-        on_device, split = self._data.test, self.work.test
-        outputs = self._kept(on_device[0], split) if children and on_device and split else None
-        for child in children:
-            if outputs is not None:
-                self.results[child] |= history.tested(self.work, Outputs(outputs[child]))
-            if self.work.keep_weights:
-                self.results[child]["weights"] = history.weights_of(self._net(child))
-
-    def _score_views(self, children: list[int]) -> None:
-        images, split = (self._data.test or self._data.val)[0], self.work.test or self.work.val
+    def _finish(self, children: list[int], validated: np.ndarray) -> None:
+        """Test predictions, views and weights are those of the epoch that validation chose."""
+        work = self.work
+        images, split = (self._data.test or self._data.val)[0], work.test or work.val
+        plain = self._kept(images, split) if work.test else validated
 
         @functools.cache
         def of_all(view: View) -> np.ndarray:
             return self._kept(viewed(images, view), split)
 
         for child in children:
-            fields = history.under_views(self.work, self.views, lambda view, own=child: of_all(view)[own])  # type: ignore[misc]
-            self.results[child]["viewed"] = fields
+            result = self.results[child]
+            if work.test:
+                result |= history.tested(work, Outputs(plain[child]))
+            if work.keep_weights:
+                result["weights"] = history.weights_of(self._net(child))
+            result["viewed"] = history.under_views(work, self.views, plain[child], lambda v, own=child: of_all(v)[own])  # type: ignore[misc]
 
     @torch.no_grad()
     def _kept(self, images: Tensor, split: Split) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from augsearch.config.schema.fields import one_of, within
+from augsearch.errors import InputError
 
 Ignored = int | str | list[int] | None  # a mask's value, a colour, or "none"
 
@@ -19,6 +20,12 @@ class Columns:
     @property
     def labels(self) -> list[str]:
         return [self.label] if isinstance(self.label, str) and self.label else list(self.label or ())
+
+    def targets(self) -> tuple[str, list[str]]:
+        """Their role, and the names that the user gave them."""
+        if self.mask and self.label:
+            raise InputError("data.columns.label cannot act beside data.columns.mask. Remove one.")
+        return ("mask", [self.mask]) if self.mask else ("label", self.labels)
 
 
 @dataclass(frozen=True, kw_only=True)

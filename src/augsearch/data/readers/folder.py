@@ -118,7 +118,7 @@ def _read_classes(root: Path, settings: DataSettings) -> Source:
         pixels,
         np.array([places[folder].part for folder in folders]),
         groups,
-        images.notes() + hint + grouped + pixels.survey.notes,
+        images.notes() + hint + grouped + pixels.sample.notes,
     )
 
 

@@ -122,9 +122,9 @@ def _read(root: Path, settings: DataSettings) -> Source:
     ids = ["/".join(image) for image in images]
     pixels = FilePixels(root, ids, settings)
     masks = [root.joinpath(*pairs[image]) for image in images]
-    read = MaskFiles([root / name for name in ids], masks, pixels.survey.options)
+    read = MaskFiles([root / name for name in ids], masks, pixels.sample.options)
     notes = [f"Masks are matched to images by name, as {'/'.join(pairs[images[0]])} is to {ids[0]}"]
-    notes += files.notes() + grouped + pixels.survey.notes
+    notes += files.notes() + grouped + pixels.sample.notes
     return Source(ids, Masks(read, len(ids), settings.ignore_index), pixels, parts, groups, notes)
 
 

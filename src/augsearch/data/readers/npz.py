@@ -116,9 +116,7 @@ def _target_keys(
         name = name.lower()
         return name if name in archive.keys and len(usual) == 1 else archive.for_part(name, part)
 
-    if wanted.mask and wanted.label:
-        raise InputError("data.columns.label cannot act beside data.columns.mask. Remove one.")
-    role, names = ("mask", [wanted.mask]) if wanted.mask else ("label", wanted.labels)
+    role, names = wanted.targets()
     masks = [name for name in ("masks", "mask") if key_of(name, TRAIN)]
     if masks and not names and (task == "segmentation" or (task == "auto" and usual[TRAIN][1] not in archive.keys)):
         role, names, task = "mask", masks[:1], "segmentation"

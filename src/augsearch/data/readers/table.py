@@ -110,9 +110,9 @@ def _read(path: Path, settings: DataSettings, task: str) -> Source:
     else:
         images = [root / name for name in ids]
         masks = table_images.locate_masks(path, root, values, images, parts[rows].tolist(), settings.masks)
-        targets = Masks(MaskFiles(images, masks, pixels.survey.options), len(ids), settings.ignore_index)
+        targets = Masks(MaskFiles(images, masks, pixels.sample.options), len(ids), settings.ignore_index)
     groups = np.array(said["group"])[rows] if "group" in said else None
-    return Source(ids, targets, pixels, parts[rows], groups, notes + skipped + pixels.survey.notes)
+    return Source(ids, targets, pixels, parts[rows], groups, notes + skipped + pixels.sample.notes)
 
 
 def read(path: Path, settings: DataSettings, task: str = "auto") -> Source:

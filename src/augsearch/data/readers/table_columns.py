@@ -28,9 +28,7 @@ class Chosen(NamedTuple):
 
 
 def _asked(table: Table, wanted: Columns) -> list[str]:
-    if wanted.mask and wanted.label:
-        raise InputError("data.columns.label cannot act beside data.columns.mask. Remove one.")
-    role, names = ("mask", [wanted.mask]) if wanted.mask else ("label", wanted.labels)
+    role, names = wanted.targets()
     return [column_roles.column_named(role, name, table.cells) for name in names]
 
 

@@ -1,4 +1,4 @@
-"""Loading large libraries quickly."""
+"""Python's garbage collector."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Torch and Lightning make a million lasting objects, and a fifth of their loading goes on looking through them."""
+    """For imports and compiling. They make many objects, and each collection would look through all of torch's too."""
     was_on = gc.isenabled()
     gc.disable()
     try:
