@@ -90,6 +90,12 @@ def test_gentle_finalists_are_flips_alone_and_keep_the_rules(shape, overrides, l
     }
 
 
+def test_a_finalist_without_steps_is_the_recipe_none():
+    settings = settings_of()
+    space = WideSpace(settings.space, (3, 32, 32))
+    assert finalists(space, {0: space.starts()[0]}, settings, milder=False) == {"trial 0": Policy.preset("none")}
+
+
 def test_the_best_views_are_added_only_if_they_help():
     for worth, expected in [
         ({4: -0.01, 9: -0.1, 7: -0.5}, 0),

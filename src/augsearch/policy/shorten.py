@@ -63,4 +63,6 @@ def shortened(policies: Sequence[Policy], kept: Collection[Step], after: Sequenc
     steps = [step for step in map(_merged, uses.values()) if step.probability >= _RAREST and _acts(step)]
     strongest = sorted(steps, key=dose, reverse=True)[: max(MOST_STEPS - len(kept) - len(after), 1)]
     steps = sorted((step for step in steps if step in strongest), key=lambda step: not step.op.moves_pixels)
+    if not (steps or kept or after):
+        return Policy()  # which shares its children with the recipe `none`
     return dataclasses.replace(policies[0], sub_policies=(), always=(*kept, *steps), after=tuple(after))
