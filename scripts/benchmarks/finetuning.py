@@ -180,12 +180,12 @@ def compare(task: str, overrides: tuple[str, ...], scratch: Path) -> tuple[list[
     scores = f"{np.mean(theirs):.2%}", f"{np.mean(ours):.2%}", f"{100 * gain.mean:+.2f} ± {100 * gain.margin:.2f}"
     searched_on = found.summary["proxy"]["used"] or "child"
     run = searched_on, found.summary["winner"], f"{_real_trainings(found.run_dir, searched_on):.0f}"
-    return [task, rival, *scores, f"{change:+.1%}", *run], change
+    return [task, f"{np.mean(recipes['none']):.2%}", rival, *scores, f"{change:+.1%}", *run], change
 
 
 def run(data: Path, fashion: Path, scratch: Path, jobs: int) -> None:
     every = tasks(data, fashion, scratch)
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
         rows, changes = zip(*pool.map(compare, every, every.values(), [scratch] * len(every)), strict=True)
-    heading = ["task", "rival", "its accuracy", "ours", "gain in points", "error", "searched on", "winner", "trainings"]
-    show("Fine-tuning", [heading, *rows, ["mean", "", "", "", "", f"{fmean(changes):+.1%}", "", "", ""]])
+    heading = ["task", "none", "rival", "its accuracy", "ours", "gain", "error", "searched on", "winner", "trainings"]
+    show("Fine-tuning", [heading, *rows, ["mean", *[""] * 5, f"{fmean(changes):+.1%}", "", "", ""]])

@@ -102,7 +102,7 @@ def _search(
 
     # The best of them and the fixed recipes train again on fresh seeds. Validation picks the policy and its rival.
     with context.timed("playoff"):
-        result = playoff.choose(context, final, searched, recipes, prepared.rivals, space.rules)
+        result = playoff.choose(context, final, searched, recipes, prepared.rivals, space.rules, bool(plan.gentle))
 
     # Steps that do not help are dropped. Mixing and test-time views are added if they do.
     if plan.simplify:

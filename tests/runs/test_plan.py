@@ -14,6 +14,7 @@ from torch import nn
 import augsearch
 from augsearch import InputError
 from augsearch.config.durations import to_seconds
+from augsearch.policy.recipes import FIXED_RECIPES
 from augsearch.stages import planning
 from augsearch.stages.check import rank_correlation
 from augsearch.stages.costs import Cost
@@ -140,7 +141,9 @@ def test_only_the_search_trains_the_stand_in(tmp_path):
     summary = search(tmp_path, *overrides, model=Noting).summary
     (stand_in,) = summary["proxy"]["stand_ins"]
     assert (summary["proxy"]["used"], stand_in["height"], stand_in["epochs"]) == ("shrunk", 16, 2)
-    assert {"gentle 1", "gentle 2", "gentle 3"} <= {entry["name"] for entry in summary["playoff"]}
+    seeds = {entry["name"]: entry["seeds"] for entry in summary["playoff"]}
+    assert {"gentle 1", "gentle 2", "gentle 3"} <= set(seeds)
+    assert sum(seeds[name] == 2 for name in FIXED_RECIPES) == seeds["none"] == 2  # it and the best of the others
     assert "32x32, trained for 4 epochs" in summary["sentence"]
     assert "rank correlation with the real child" in (tmp_path / "report.html").read_text()
 

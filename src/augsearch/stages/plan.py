@@ -28,7 +28,7 @@ class Plan:
     recipes: list[str]  # in the play-off
     shown: list[str]  # the recipes that the verdict trains besides the best one
     trial_training: str = ""  # in words, where trials on the child are cheaper than it
-    gentle: int = 0  # policies that join the finalists
+    gentle: int = 0  # policies that join the finalists; with any, `none` also lasts the whole play-off
     folds: int = 1  # in the play-off
     trial_folds: int = 1
     simplify: bool = False  # whether the simplest of the best entries wins

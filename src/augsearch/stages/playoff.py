@@ -132,10 +132,12 @@ def choose(
     recipes: Mapping[str, Policy],
     rivals: Mapping[str, Rival],
     rules: Rules,
+    keeps_none: bool,
 ) -> Result:
     """`work` is the final training, and `rivals` are the user's.
 
-    Without finalists the play-off only picks the rival, and `searched` is the best trial.
+    Without finalists the play-off only picks the rival, and `searched` is the best trial. With `keeps_none`, that
+    recipe lasts to the end, so that a gain within the noise does not pass for a reason to augment.
     """
     settings, search = context.settings, context.settings.search
     competing = bool(search.finalists and search.recipes and search.winner == "playoff")
@@ -143,7 +145,9 @@ def choose(
     allowed = {name: policy for name, policy in recipes.items() if competing and rules.permit(policy)}
     opponents = {**recipes, **rivals}
     others = {name: entry for name, entry in opponents.items() if settings.verdict.seeds and name not in allowed}
-    fields: list[Mapping[str, Rival]] = [searched if search.finalists else {}, allowed, others]
+    kept = {name: policy for name, policy in allowed.items() if keeps_none and name == "none"}
+    racing = {name: policy for name, policy in allowed.items() if name not in kept}
+    fields: list[Mapping[str, Rival]] = [searched if search.finalists else {}, racing, others, kept]
     table = play(Retrainer(context, Stage.PLAYOFF, work), fields, search.playoff_seeds) if any(fields) else []
 
     sound = [standing for standing in table if standing.reward is not None]

@@ -124,7 +124,8 @@ def groups(plan: Plan, prepared: Prepared) -> dict[str, list[int]]:
     recipes = len(plan.recipes)
     competing = recipes if plan.finalists and settings.search.recipes else 0
     others = (recipes - competing + rivals) * bool(seeds)
-    heats = playoff.children([searched, competing, others], plan.playoff_seeds)
+    kept = bool(competing and plan.gentle)  # `none`
+    heats = playoff.children([searched, competing - kept, others, kept], plan.playoff_seeds)
     checked = len(plan.recipes) if plan.stand_ins else 0
     heats[0] -= checked * bool(competing or seeds)  # the check has trained them on the first seed
     judged = 1 + ("mix" in plan.extras) + len(plan.shown) + 1 + rivals
