@@ -1,6 +1,7 @@
 """The loop that one would write without augsearch: a torchvision transform on PIL images, a DataLoader, eager steps."""
 
 import itertools
+import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -93,6 +94,7 @@ class PlainLoop:
 
     def _fit(self, net: nn.Module, loader: DataLoader[Any], epochs: int) -> None:
         if isinstance(net, pl.LightningModule):
+            logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
             pl.Trainer(max_epochs=epochs, accelerator=self.device, devices=1, barebones=True).fit(net, loader)
             return
         optimizer = torch.optim.AdamW(net.parameters(), 0.003)

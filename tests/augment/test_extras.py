@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from augsearch import InputError, Policy, PolicyMix, PolicyTransform, PolicyViews
+from augsearch.augment.mix import draw_mix, mixed
 from augsearch.policy.extras import Mix, View
 
 VIEWS = (View(mirror=True), View(turns=1), View(right=0.25), View(mirror=True, turns=2, down=-1 / 32))
@@ -48,6 +49,16 @@ def test_mixed_images_keep_their_type(kind, dtype):
     mixed, soft = PolicyMix(Policy(mix=Mix(kind, 1)), 10)(images, torch.arange(10)[:, None])
     assert (mixed.dtype, mixed.shape, soft.dtype) == (dtype, images.shape, torch.float32)
     assert torch.allclose(mixed.float().mean((1, 2, 3)), soft @ (25 * torch.arange(10.0)), atol=1.5)
+
+
+@given(st.integers(0, 99), st.integers(1, 5))
+def test_cutmix_pastes_the_same_boxes_by_numpy_as_by_torch(seed, count):
+    generator = np.random.default_rng(seed)
+    images, labels = torch.from_numpy(generator.random((2, 3, count, 2, 7, 9))), torch.ones(2, 3, count, 1)
+    draws = draw_mix(Mix("cutmix", 1, 0.7), 6 * count, 7, 9, generator).reshape(2, 3, count, -1)
+    by_torch, _ = mixed(images.clone().requires_grad_(), labels, draws)
+    assert by_torch.requires_grad
+    assert torch.equal(mixed(images, labels, draws)[0], by_torch)
 
 
 def test_a_policy_without_extras_changes_nothing():

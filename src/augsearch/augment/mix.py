@@ -29,21 +29,35 @@ def draw_mix(mix: Mix, count: int, height: int, width: int, generator: np.random
     return draws
 
 
+def _pasted(images: Tensor, draws: np.ndarray) -> Tensor:
+    if not images.is_cpu or images.requires_grad or images.dtype == torch.bfloat16:
+        top, bottom, left, right = upload(draws, images.device)[..., TOP:, None, None, None].unbind(-4)
+        rows, columns = (torch.arange(side, device=images.device) for side in images.shape[-2:])
+        in_box = ((top <= rows[:, None]) & (rows[:, None] < bottom)) & ((left <= columns) & (columns < right))
+        return torch.where(in_box, images.roll(1, -4), images)
+    # Copying the boxes alone is several times quicker, where NumPy can do it.
+    result = images.clone()
+    source, target = images.numpy(), result.numpy()
+    boxed = draws[..., BOTTOM] > 0
+    for (*batch, index), box in zip(np.argwhere(boxed).tolist(), draws[boxed, TOP:].astype(int).tolist(), strict=True):
+        window = ..., slice(*box[:2]), slice(*box[2:])
+        target[(*batch, index, *window)] = source[(*batch, index - 1, *window)]
+    return result
+
+
 def mixed(images: Tensor, labels: Tensor, draws: np.ndarray) -> tuple[Tensor, Tensor]:
     """Images (..., N, C, H, W) and soft labels (..., N, classes), each mixed with the one before it in its batch."""
     height, width = images.shape[-2:]
-    blend, top, bottom, left, right = upload(draws, images.device)[..., None, None, None].unbind(-4)
-    others = images.roll(1, -4)
-    if draws[..., BLEND].any():
-        exact = images.dtype if images.is_floating_point() else torch.float32
-        blended = torch.lerp(images.to(exact), others.to(exact), blend.to(exact))
+    blend, top, bottom, left, right = np.moveaxis(draws, -1, 0)
+    if blend.any():
+        own = images.to(images.dtype if images.is_floating_point() else torch.float32)
+        weights = upload(blend.copy(), images.device)[..., None, None, None].to(own.dtype)
+        blended = torch.lerp(own, images.roll(1, -4).to(own.dtype), weights)
         images = blended if images.is_floating_point() else blended.round_().to(images.dtype)
-    if draws[..., BOTTOM].any():
-        rows, columns = torch.arange(height, device=images.device)[:, None], torch.arange(width, device=images.device)
-        in_box = ((top <= rows) & (rows < bottom)) & ((left <= columns) & (columns < right))
-        images = torch.where(in_box, others, images)
+    if bottom.any():
+        images = _pasted(images, draws)
     share = blend + (bottom - top) * (right - left) / (height * width)
-    return images, torch.lerp(labels, labels.roll(1, -2), share[..., 0, 0].to(labels))
+    return images, torch.lerp(labels, labels.roll(1, -2), upload(share, labels.device)[..., None].to(labels.dtype))
 
 
 class PolicyMix(torch.nn.Module):
