@@ -17,13 +17,16 @@ import augsearch
 from augsearch.storage.journal import Journal
 
 
-def watched(folder: Path, *overrides: str) -> Iterator[tuple[float, int, float]]:
-    """Seconds, finished trials and gigabytes resident in all processes, as a search runs."""
+def watched(folder: Path, *overrides: str, shared_once: bool = False) -> Iterator[tuple[float, int, float]]:
+    """Seconds, finished trials and gigabytes resident in all processes, as a search runs.
+
+    Counting shared pages once needs Linux, and slows the run.
+    """
     start, process = time.perf_counter(), launch("search", f"hydra.run.dir={folder}", *overrides)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-            memory = sum(member.memory_info().rss for member in family) / 1e9
+            memory = sum(own.memory_full_info().pss if shared_once else own.memory_info().rss for own in family) / 1e9
             yield time.perf_counter() - start, count_lines(folder / "trials.jsonl"), memory
         time.sleep(0.2)
     if process.returncode:
@@ -76,6 +79,9 @@ def run(scratch: Path) -> None:
             seconds[f"export to {target}, {size}"] = command("export", file, "--to", target, "-o", scratch / "out")
     show("Seconds", [(name, f"{value:.1f}") for name, value in seconds.items()])
     print(f"\nPeak memory of the default run: {max(memory for *_, memory in samples):.2f} GB")
+    if psutil.LINUX:
+        once = max(memory for *_, memory in watched(scratch / "memory", shared_once=True))
+        print(f"With shared pages counted once: {once:.2f} GB")
     print(f"Its verdict: {summary['sentence']}")
 
 

@@ -29,7 +29,10 @@ def _photos(data: Path, scratch: Path) -> list[str]:
 
 def _search(source: Path | None, *overrides: str) -> float:
     """Seconds, with the package in the folder `source`, or else today's."""
-    command, environment = [*COMMAND, "search", *overrides], os.environ | ({"PYTHONPATH": str(source)} if source else {})
+    command, environment = (
+        [*COMMAND, "search", *overrides],
+        os.environ | ({"PYTHONPATH": str(source)} if source else {}),
+    )
     return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))
 
 
