@@ -39,9 +39,10 @@ def _pasted(images: Tensor, draws: np.ndarray) -> Tensor:
     result = images.clone()
     source, target = images.numpy(), result.numpy()
     boxed = draws[..., BOTTOM] > 0
-    for (*batch, index), box in zip(np.argwhere(boxed).tolist(), draws[boxed, TOP:].astype(int).tolist(), strict=True):
-        window = ..., slice(*box[:2]), slice(*box[2:])
-        target[(*batch, index, *window)] = source[(*batch, index - 1, *window)]
+    places, boxes = np.argwhere(boxed).tolist(), draws[boxed, TOP:].astype(int).tolist()
+    for (*batch, index), (y0, y1, x0, x1) in zip(places, boxes, strict=True):
+        own = tuple(batch)
+        target[own][index, :, y0:y1, x0:x1] = source[own][index - 1, :, y0:y1, x0:x1]
     return result
 
 
