@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from commands import watched
-from common import command, lines, show, unpacked
-from finetuning import NET
+from common import PRETRAINED, command, lines, show, unpacked
 
 
 def run(data: Path, scratch: Path) -> None:
@@ -17,7 +16,7 @@ def run(data: Path, scratch: Path) -> None:
         "digits, 45 s": ["search.budget=45s"],
         "digits": [],
         "CamVid, 100 frames": [*folder("camvid"), "data.ignore_index=11", "data.train_size=100", "seed=11"],
-        "steel, pretrained ResNet-18, 3 min": [*steel, "child=timm", f"child.name={NET}", "search.budget=3m"],
+        "steel, pretrained ResNet-18, 3 min": [*steel, "child=timm", f"child.name={PRETRAINED}", "search.budget=3m"],
     }
     command("search", "search.dry_run=true")  # compiles the kernels
     rows = [("run", "children", "seconds", "of the budget", "of the estimate", "GB", "planned GB")]

@@ -1,7 +1,6 @@
 """How long users wait for each command, and how much memory a run takes."""
 
 import contextlib
-import io
 import json
 import shutil
 import time
@@ -11,7 +10,7 @@ from statistics import fmean, stdev
 
 import psutil
 from children import SEARCH_ONLY
-from common import command, count_lines, launch, lines, show, timed
+from common import command, count_lines, launch, lines, search_quietly, show, timed
 
 import augsearch
 from augsearch.storage.journal import Journal
@@ -49,15 +48,13 @@ def run(scratch: Path) -> None:
     policy, summary = folder / "policy.json", json.loads((folder / "summary.json").read_text())
     large = scratch / "large.json"
     augsearch.Policy.join([augsearch.Policy.load(policy)] * 10).save(large)
-    quiet = contextlib.redirect_stdout(io.StringIO())
 
     def evaluate(name: str, *overrides: str) -> float:
         return command("evaluate", f"policy={policy}", f"hydra.run.dir={scratch / name}", *overrides)
 
     def from_python(name: str, trials: int) -> float:
         overrides = [f"search.trials={trials}", f"hydra.run.dir={scratch / name}", *SEARCH_ONLY]
-        with quiet, contextlib.redirect_stderr(io.StringIO()):
-            return timed(lambda: augsearch.search(overrides=overrides))
+        return timed(lambda: search_quietly(overrides))
 
     seconds = {
         "the default run, with its verdict": samples[-1][0],

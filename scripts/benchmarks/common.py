@@ -1,5 +1,7 @@
 """What the benchmarks share: timing, tables and runs of the command."""
 
+import contextlib
+import io
 import json
 import platform
 import statistics
@@ -13,6 +15,7 @@ from typing import Any
 
 import torch
 
+import augsearch
 from augsearch.config.checks import to_settings
 from augsearch.config.compose import compose
 from augsearch.config.overrides import for_hydra
@@ -21,6 +24,7 @@ from augsearch.cores import usable_cores
 from augsearch.report.console import table
 
 COMMAND = [sys.executable, "-m", "augsearch"]
+PRETRAINED = "resnet18.a1_in1k"
 
 
 def machine() -> str:
@@ -75,6 +79,11 @@ def command(*arguments: object, check: bool = True) -> float:
     if check and done.returncode:
         raise RuntimeError(done.stderr)
     return time.perf_counter() - start
+
+
+def search_quietly(overrides: Sequence[str], **data: Any) -> Any:
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        return augsearch.search(overrides=overrides, **data)
 
 
 def launch(*arguments: object) -> subprocess.Popen[bytes]:

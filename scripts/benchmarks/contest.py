@@ -3,8 +3,6 @@
 Every child's result is kept in the scratch folder, so a benchmark can stop and start again.
 """
 
-import contextlib
-import io
 import json
 import multiprocessing
 from collections.abc import Callable, Iterable, Sequence
@@ -15,8 +13,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from common import search_quietly
 
-import augsearch
 from augsearch import Policy, request
 from augsearch.child.train import ChildTrainer
 from augsearch.child.work import Trial
@@ -42,8 +40,7 @@ def quiet_search(folder: Path, overrides: Sequence[str], **data: Any) -> dict[st
     """Its summary."""
     if not (folder / "summary.json").exists():
         own = ["executor=inline", "search.resume=true", f"hydra.run.dir={folder}"]
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            augsearch.search(overrides=[*overrides, *own], **data)
+        search_quietly([*overrides, *own], **data)
     return json.loads((folder / "summary.json").read_text())
 
 

@@ -1,7 +1,5 @@
 """Each feature through the command and through Python, on a small input and on one ten times as large."""
 
-import contextlib
-import io
 import itertools
 import os
 from collections.abc import Callable
@@ -12,7 +10,7 @@ import pydicom
 import tifffile
 import torch
 from augment import photos
-from common import command, rates, show, timed
+from common import command, rates, search_quietly, show, timed
 from loading import pictures
 from PIL import Image
 from pydicom.dataset import FileMetaDataset
@@ -74,8 +72,7 @@ _FEATURES: dict[str, tuple[Writer, list[str]]] = {
 
 
 def _from_python(overrides: list[str]) -> float:
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        return timed(lambda: augsearch.search(overrides=overrides))
+    return timed(lambda: search_quietly(overrides))
 
 
 def _extras() -> None:

@@ -3,9 +3,7 @@
 The loop shares only the splits and PolicyTransform with a run. Its recipes are torchvision's and timm's own.
 """
 
-import contextlib
 import functools
-import io
 import json
 import math
 import multiprocessing
@@ -18,7 +16,7 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from common import lines, settings_of, show, unpacked
+from common import PRETRAINED, lines, search_quietly, settings_of, show, unpacked
 from PIL import Image
 from torchvision import transforms as T
 
@@ -29,8 +27,8 @@ from augsearch.data.readers.choose import read
 from augsearch.seeding import seeded
 from augsearch.stages.statistics import over_seeds_and_images
 
-NET, SIDE, EPOCHS, BATCH = "resnet18.a1_in1k", 96, 8, 32
-CHILD = ["child=timm", f"child.name={NET}", "trainer.precision=bf16-mixed"]
+SIDE, EPOCHS, BATCH = 96, 8, 32
+CHILD = ["child=timm", f"child.name={PRETRAINED}", "trainer.precision=bf16-mixed"]
 SEARCH_SEED = 11
 TRAINING_SEEDS = (500, 501, 502)
 CONTENDERS = 5
@@ -95,7 +93,9 @@ def _pictures(images: np.ndarray) -> list[Image.Image]:
 
 def _fine_tune(transform: Callable[[Image.Image], torch.Tensor], data: Data) -> torch.nn.Module:
     images, labels = _pictures(data.train.images), torch.from_numpy(data.train.labels)
-    net = timm.create_model(NET, pretrained=True, num_classes=len(data.classes)).to(memory_format=torch.channels_last)
+    net = timm.create_model(PRETRAINED, pretrained=True, num_classes=len(data.classes)).to(
+        memory_format=torch.channels_last
+    )
     optimizer = torch.optim.AdamW(net.parameters(), 1e-3, fused=True)
     steps = math.ceil(len(images) / BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-3, EPOCHS * steps, pct_start=0.1, cycle_momentum=False)
@@ -153,8 +153,7 @@ def recipe_trainings(task: str, overrides: tuple[str, ...], scratch: Path) -> di
 def _search(overrides: tuple[str, ...], folder: Path) -> Any:
     """With the defaults, and so with the budget that a dear child gets unasked."""
     own = [f"seed={SEARCH_SEED}", "verdict.seeds=0", "executor=inline", "search.resume=true"]
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        return augsearch.search(overrides=[*overrides, *CHILD, *own, f"hydra.run.dir={folder}"])
+    return search_quietly([*overrides, *CHILD, *own, f"hydra.run.dir={folder}"])
 
 
 def _real_trainings(folder: Path, searched_on: str) -> float:

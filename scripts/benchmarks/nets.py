@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from children import search_rate
-from common import show, unpacked
-from plain_loop import PRETRAINED, PlainLoop
+from common import PRETRAINED, show, unpacked
+from plain_loop import PlainLoop
 
 
 def run(data: Path, scratch: Path) -> None:

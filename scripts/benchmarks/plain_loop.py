@@ -10,7 +10,7 @@ from typing import Any
 
 import pytorch_lightning as pl
 import torch
-from common import settings_of
+from common import PRETRAINED, settings_of
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -23,8 +23,6 @@ from augsearch.cores import usable_cores
 from augsearch.data.dataset import IGNORED, Data
 from augsearch.data.load import load
 from augsearch.data.readers.choose import read
-
-PRETRAINED = "resnet18.a1_in1k"
 
 
 class OwnModule(pl.LightningModule):

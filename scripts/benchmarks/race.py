@@ -1,6 +1,6 @@
 """How soon does a run have the quality that the plain loop with random search has after 256 trials?
 
-That loop would take hours, so its time is that of its children, and our own children pick its policy.
+That loop's time is 256 times that of one of its children, and our own children pick its policy.
 """
 
 from pathlib import Path
