@@ -36,7 +36,8 @@ class OwnModule(pl.LightningModule):
         return self.net(images)
 
     def training_step(self, batch: Sequence[Tensor], _: int) -> Tensor:
-        return cross_entropy(self(batch[0]), batch[1])
+        images, labels = batch
+        return cross_entropy(self(images if images.is_floating_point() else images / 255), labels)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.parameters(), 0.003)
@@ -52,7 +53,7 @@ class _Pictures(Dataset[Any]):
         return len(self.labels)
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
-        return v2.functional.pil_to_tensor(self.transform(self.images[index])) / 255, self.labels[index]
+        return v2.functional.pil_to_tensor(self.transform(self.images[index])), self.labels[index]
 
 
 class _PicturesWithMasks(_Pictures):
@@ -65,7 +66,7 @@ class _PicturesWithMasks(_Pictures):
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         image, mask = self.transform(self.images[index], tv_tensors.Mask(self.labels[index]))
-        return v2.functional.pil_to_tensor(image) / 255, mask.as_subclass(Tensor).long()
+        return v2.functional.pil_to_tensor(image), mask.as_subclass(Tensor).long()
 
 
 @dataclass
@@ -101,7 +102,7 @@ class PlainLoop:
             for batch in loader:
                 images, labels = (own.to(self.device, non_blocking=True) for own in batch)
                 optimizer.zero_grad()
-                cross_entropy(net(images), labels, ignore_index=IGNORED).backward()
+                cross_entropy(net(images / 255), labels, ignore_index=IGNORED).backward()
                 optimizer.step()
                 schedule.step()
 
