@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from collections import Counter
@@ -8,6 +9,7 @@ from pictures import write_folder
 from running import search, settings_of
 
 from augsearch.controllers.model_based import ModelBased
+from augsearch.report import sentence
 from augsearch.report.effects import doses, effects
 from augsearch.spaces.wide import WideSpace
 
@@ -111,3 +113,9 @@ def test_a_dose_counts_from_a_functions_weakest_setting():
         "Mine": 0.5,
         "Mine (always on)": 1,
     }
+
+
+def test_none_that_wins_by_being_simplest_is_not_said_to_keep_rules(finished):
+    summary = json.loads((finished / "summary.json").read_text())
+    summary["policy_source"], summary["verdict"]["against"] = "none", "flip_crop"
+    assert "recipe none, which won the play-off" in sentence.of(summary)

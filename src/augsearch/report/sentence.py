@@ -44,7 +44,7 @@ def _compared(summary: Summary, units: Units) -> str:
     subject = "the searched policy" if source == "search" else f"the recipe {source}, which keeps your rules,"
     if not searched:
         subject = "it"
-    elif source != "search" and verdict["against"] not in RECIPES:
+    elif source == "none" or (source != "search" and verdict["against"] not in RECIPES):
         subject = f"the recipe {source}, which won the play-off,"
     settle = f"{_what_would_settle(verdict, images)} would settle it."
     if len(verdict["test_scores"]["policy"]) < 2:
